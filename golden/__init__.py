@@ -1,0 +1,1 @@
+"""Networks, training, the quantizer and the integer model that defines every output bit."""

@@ -1,0 +1,114 @@
+"""The integer rule of each primitive, compiled by Numba. These define the chip's every bit."""
+
+from typing import Any
+
+import numpy as np
+from numba import njit
+
+from potentia.golden import fixed
+from potentia.golden.plan import BLEND, NEURONS, SUM
+from potentia.golden.types import Array
+
+_compiled = njit(cache=True, nogil=True)
+
+
+@_compiled
+def saturate(value: int) -> int:
+    return min(max(value, fixed.VALUE_MIN), fixed.VALUE_MAX)
+
+
+@_compiled
+def round_shift(value: int, shift: int) -> int:
+    """`value / 2**shift` to the nearest integer, halves upwards."""
+    return (value + (1 << (shift - 1))) >> shift
+
+
+@_compiled
+def source_code(value: int) -> int:
+    """The 8-bit copy of a value that weighted sums read."""
+    return min(max(round_shift(value, fixed.SOURCE_SHIFT), -fixed.SOURCE_LIMIT), fixed.SOURCE_LIMIT)
+
+
+@_compiled
+def net_input(total: int, bias: int, gain: int, operand: int, shift: int, wraps: bool) -> int:
+    exact = total + (bias << fixed.BIAS_SHIFT) + (gain * operand >> fixed.SOURCE_SHIFT)
+    scaled = exact << fixed.NET_LIFT >> shift
+    if wraps:
+        return (scaled - fixed.VALUE_MIN) % 2**fixed.VALUE_BITS + fixed.VALUE_MIN
+    return saturate(scaled)
+
+
+@_compiled
+def look_up(table: Array, net: int) -> int:
+    """Interpolate in `table[segment] = (start, rise)`, whose segments begin at the lowest net."""
+    code = (net - fixed.VALUE_MIN) >> fixed.IGNORED_BITS
+    segment, position = code >> fixed.POSITION_BITS, code % 2**fixed.POSITION_BITS
+    return table[segment, 0] + (table[segment, 1] * position >> fixed.POSITION_BITS)  # type: ignore[no-any-return]
+
+
+@_compiled
+def mix(value: int, gate: int, base: int, blend: bool, shift: int) -> int:
+    difference = value - base if blend else value
+    return saturate(base + round_shift(gate * difference, fixed.UNIT_POINT + shift))
+
+
+@_compiled
+def _read(ring: Array, step: int, tap: Any) -> Array:
+    return ring[(step - tap.delay) % len(ring), tap.start : tap.start + tap.size]
+
+
+@_compiled
+def _weighted_sum(ring: Array, step: int, taps: Array, weights: Array, totals: Array) -> None:
+    """`weights` is stored column by column."""
+    totals.fill(0)
+    for tap in taps:
+        for value in _read(ring, step, tap):
+            code = np.int32(source_code(value))
+            for row in range(len(totals)):
+                totals[row] += weights[row] * code
+            weights = weights[len(totals) :]
+
+
+@_compiled
+def run(
+    groups: Array,
+    all_taps: Array,
+    parameters: Array,
+    shifts: Array,
+    tables: Array,
+    table_numbers: Array,
+    wraps: Array,
+    samples: Array,
+    ring: Array,
+) -> None:
+    """Run one sequence. Step `t` lands in row `t` of the zeroed `ring`, modulo its length."""
+    for step in range(len(samples)):
+        values = ring[step % len(ring)]
+        for channel in range(samples.shape[1]):
+            values[channel] = samples[step, channel] << fixed.SOURCE_SHIFT
+        for group in groups:
+            if not group.every_step and step < len(samples) - 1:
+                continue
+            taps = all_taps[group.tap : group.tap + group.taps]
+            result = values[group.start : group.start + group.size]
+            own, shift = parameters[group.parameters :], shifts[group.start :]
+            if group.kind == SUM:
+                _weighted_sum(ring, step, taps, own, result)
+            elif group.kind == NEURONS:
+                totals, operands = _read(ring, step, taps[0]), _read(ring, step, taps[1])
+                gains, wrap = own[group.size :], wraps[group.number]
+                for row in range(group.size):
+                    total = totals[row] if len(totals) else 0
+                    operand = operands[row] if len(operands) else 0
+                    result[row] = net_input(total, own[row], gains[row], operand, shift[row], wrap)
+                if table_numbers[group.number] >= 0:
+                    table = tables[table_numbers[group.number]]
+                    for row in range(group.size):
+                        result[row] = look_up(table, result[row])
+            else:
+                mixed, gates = _read(ring, step, taps[0]), _read(ring, step, taps[1])
+                bases, blend = _read(ring, step, taps[2]), group.kind == BLEND
+                for row in range(group.size):
+                    gate = gates[row] if len(gates) else 1 << fixed.UNIT_POINT
+                    base = bases[row] if len(bases) else 0
+                    result[row] = mix(mixed[row], gate, base, blend, shift[row])

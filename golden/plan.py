@@ -1,0 +1,54 @@
+"""A graph flattened into the record arrays that the compiled loops walk."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from potentia.golden.activations import FUNCTIONS
+from potentia.golden.graph import Graph, Mix, Neurons, Tap, WeightedSum
+from potentia.golden.types import Array
+
+SUM, NEURONS, MIX, BLEND = range(4)
+
+# `tap` indexes a group's first tap: the sources of a sum, (total, operand) of neurons, or
+# (value, gate, base) of a mix. An absent tap has size 0.
+_FIELDS = "number kind function every_step start size parameters columns tap taps"
+_GROUP = np.dtype([(name, np.int64) for name in _FIELDS.split()])
+_TAP = np.dtype([(name, np.int64) for name in ("start", "size", "delay")])
+
+
+class Plan(NamedTuple):
+    groups: Array
+    taps: Array
+
+
+@lru_cache(maxsize=64)
+def plan(graph: Graph) -> Plan:
+    """Every group but the input."""
+    groups: list[tuple[int, ...]] = []
+    taps: list[tuple[int, int, int]] = []
+    for number, group in enumerate(graph.groups):
+        function = 0
+        read: tuple[Tap | None, ...]
+        if isinstance(group, WeightedSum):
+            kind, read = SUM, group.sources
+        elif isinstance(group, Neurons):
+            kind, read = NEURONS, (group.total, group.operand)
+            function = FUNCTIONS.index(group.function)
+        elif isinstance(group, Mix):
+            kind, read = BLEND if group.blend else MIX, (group.value, group.gate, group.base)
+        else:
+            continue
+        first, stop = graph.parameter_offsets[number : number + 2]
+        values = (graph.value_offsets[number], group.size)
+        parameters = (first, (stop - first) // group.size)
+        every_step = number in graph.every_step
+        groups.append((number, kind, function, every_step, *values, *parameters, len(taps), len(read)))
+        taps += [
+            (graph.value_offsets[tap.group], graph.groups[tap.group].size, tap.delay)
+            if tap
+            else (0, 0, 0)
+            for tap in read
+        ]
+    return Plan(np.array(groups, _GROUP), np.array(taps, _TAP))
