@@ -1,0 +1,1 @@
+"""Boards, the serial link, bitstream builds and the host driver."""

@@ -56,7 +56,9 @@ def lstm(builder: Builder, source: Tap, size: int, *, activation: str = "tanh") 
     retain = builder.dense(sources, size, "logistic", bias=keep)
     stored = builder.update(memory, builder.product(retain, memory, plus=written))
     squashed = builder.neurons(activation, operand=stored, bias=None)
-    return builder.update(state, builder.product(builder.dense(sources, size, "logistic"), squashed))
+    return builder.update(
+        state, builder.product(builder.dense(sources, size, "logistic"), squashed)
+    )
 
 
 CELLS: dict[str, Cell] = {"potentiated": potentiated, "gru": gru, "lstm": lstm}

@@ -50,6 +50,13 @@ class Dataset:
             raise InputError(f"{place}, step {step}, channel {channel} is not a finite number")
         return sequence
 
+    def require_channels(self, channels: int) -> None:
+        if self.channels != channels:
+            raise InputError(
+                f"{self.name}: the sequences have {self.channels} channels, "
+                f"but the model takes {channels}"
+            )
+
     def __len__(self) -> int:
         return len(self.sequences)
 

@@ -125,8 +125,8 @@ class Graph:
             return f"has {group.size} values; a group has 1 to {MAX_GROUP_SIZE}"
         if isinstance(group, Input) != (number == 0):
             return "is out of place: the input comes first, and only once"
-        if isinstance(group, WeightedSum) and not group.sources:
-            return "has no sources"
+        if isinstance(group, WeightedSum) and not 0 < len(set(group.sources)) == len(group.sources):
+            return "needs at least one source, and each only once"
         if isinstance(group, Neurons) and group.function not in FUNCTIONS:
             return f"uses the unknown activation {group.function!r}"
         if isinstance(group, Mix) and group.blend and not (group.gate and group.base):

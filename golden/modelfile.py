@@ -20,12 +20,17 @@ from potentia.golden.types import Array, FilePath
 FORMAT = 1
 MAX_BYTES = 256 * 2**20
 
-_KINDS: dict[str, type[Group]] = {"input": Input, "sum": WeightedSum, "neurons": Neurons, "mix": Mix}
+_KINDS: dict[str, type[Group]] = {
+    "input": Input,
+    "sum": WeightedSum,
+    "neurons": Neurons,
+    "mix": Mix,
+}
 _KIND_NAMES = {kind: name for name, kind in _KINDS.items()}
 _INTEGER_ARRAYS = ("parameters", "shifts", "points", "tables", "table_numbers")
 
 
-def save_model(model: Model, path: FilePath) -> Path:
+def save(model: Model, path: FilePath) -> Path:
     tensors = {
         "real.parameters": model.network.parameters,
         "real.trainable": model.network.trainable,
@@ -50,7 +55,7 @@ def save_model(model: Model, path: FilePath) -> Path:
     return replace_file(path, safetensors.numpy.save(tensors, metadata))
 
 
-def load_model(path: FilePath) -> Model:
+def load(path: FilePath) -> Model:
     with about_file(path):
         with open(path, "rb") as file:
             if file.seek(0, 2) > MAX_BYTES:

@@ -36,4 +36,6 @@ class Adam:
         self._square += (1 - SMOOTHING) * (gradient * gradient - self._square)
         spread = np.sqrt(self._square / (1 - SMOOTHING**self._done)) + 1e-8
         parameters = self._network.parameters
-        parameters -= rate * (self._mean / (1 - MOMENTUM**self._done) / spread + self._decay * parameters)
+        parameters -= rate * (
+            self._mean / (1 - MOMENTUM**self._done) / spread + self._decay * parameters
+        )

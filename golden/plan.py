@@ -44,7 +44,9 @@ def plan(graph: Graph) -> Plan:
         values = (graph.value_offsets[number], group.size)
         parameters = (first, (stop - first) // group.size)
         every_step = number in graph.every_step
-        groups.append((number, kind, function, every_step, *values, *parameters, len(taps), len(read)))
+        groups.append(
+            (number, kind, function, every_step, *values, *parameters, len(taps), len(read))
+        )
         taps += [
             (graph.value_offsets[tap.group], graph.groups[tap.group].size, tap.delay)
             if tap

@@ -34,11 +34,7 @@ class Scaling:
         return cls(np.asarray(mean), np.where(constant, np.inf, deviation))
 
     def standardise(self, data: Dataset) -> list[Array]:
-        if data.channels != len(self.mean):
-            raise InputError(
-                f"{data.name}: the sequences have {data.channels} channels, "
-                f"but the model takes {len(self.mean)}"
-            )
+        data.require_channels(len(self.mean))
         with np.errstate(over="ignore"):
             scaled = ((sequence - self.mean) / self.deviation for sequence in data.sequences)
             return [values.clip(-INPUT_LIMIT, INPUT_LIMIT).astype(np.float32) for values in scaled]

@@ -1,0 +1,1 @@
+"""The programmable core, its instruction set and its compiler."""

@@ -1,0 +1,57 @@
+"""From a file of sequences to a recurrent network on a cheap FPGA. See docs/python.md."""
+
+import importlib
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from potentia.boards.bitstream import flash as flash
+    from potentia.boards.driver import Device as Device
+    from potentia.datasets import japanese_vowels as japanese_vowels
+    from potentia.datasets import read as read
+    from potentia.deployment import build as build
+    from potentia.deployment import verilog as verilog
+    from potentia.estimates import info as info
+    from potentia.golden.builder import Builder as Builder
+    from potentia.golden.dataset import Dataset as Dataset
+    from potentia.golden.errors import BoardError as BoardError
+    from potentia.golden.errors import InputError as InputError
+    from potentia.golden.errors import PotentiaError as PotentiaError
+    from potentia.golden.errors import ToolError as ToolError
+    from potentia.golden.model import Model as Model
+    from potentia.golden.modelfile import load as load
+    from potentia.golden.modelfile import save as save
+    from potentia.golden.training import Recipe as Recipe
+    from potentia.learning import train as train
+    from potentia.simulation import emulate as emulate
+    from potentia.simulation import simulate as simulate
+
+# Names load on first use: `potentia --help` should not wait for Numba and Amaranth.
+_EXPORTS = {
+    "boards.bitstream": ["flash"],
+    "boards.driver": ["Device"],
+    "datasets": ["japanese_vowels", "read"],
+    "deployment": ["build", "verilog"],
+    "estimates": ["info"],
+    "golden.builder": ["Builder"],
+    "golden.dataset": ["Dataset"],
+    "golden.errors": ["BoardError", "InputError", "PotentiaError", "ToolError"],
+    "golden.model": ["Model"],
+    "golden.modelfile": ["load", "save"],
+    "golden.training": ["Recipe"],
+    "learning": ["train"],
+    "simulation": ["emulate", "simulate"],
+}
+_HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
+
+
+def __dir__() -> list[str]:
+    return sorted(_HOMES)
+
+
+if not TYPE_CHECKING:
+    __all__ = __dir__()
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'potentia' has no attribute {name!r}")
+        return getattr(importlib.import_module(f"potentia.{_HOMES[name]}"), name)

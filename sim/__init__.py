@@ -1,0 +1,1 @@
+"""cocotb benches, Verilator builds and the emulated board."""

@@ -1,0 +1,148 @@
+"""The host driver. It treats an emulated board and a real one alike."""
+
+import contextlib
+import errno
+import os
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Self, TypeVar
+
+import numpy as np
+import serial
+
+from potentia.boards import packets, protocol
+from potentia.boards.channel import TRIES, Channel, LostTrackError
+from potentia.boards.protocol import Identity
+from potentia.golden import fixed
+from potentia.golden.dataset import Dataset
+from potentia.golden.errors import BoardError
+from potentia.golden.integer import IntegerNetwork
+from potentia.golden.model import Model, Recognition
+from potentia.golden.types import Array, Progress, no_progress
+from potentia.hw.compiler import Program, compile_network
+from potentia.hw.readout import signed_results
+
+Result = TypeVar("Result")
+PROBE_STEPS = 3
+
+
+@dataclass(frozen=True)
+class Loaded:
+    bytes: int
+    """Sent over the line."""
+    seconds: float
+    digest: int
+
+
+class Device:
+    """A board on a serial port. Use it in a `with` block, or call `close`."""
+
+    def __init__(self, port: str, progress: Progress = no_progress) -> None:
+        self.port, self._progress = port, progress
+        with self._naming_port():
+            self._line = serial.Serial(
+                port, protocol.BAUD, timeout=0.05, write_timeout=5, exclusive=True
+            )
+            try:
+                # Only Linux's USB bridges have this mode.
+                with contextlib.suppress(ValueError, NotImplementedError, AttributeError):
+                    self._line.set_low_latency_mode(True)
+                self._channel = Channel(self._line)
+                self.identity, _ = self._attempt(self._identify)
+            except BaseException:
+                self.close()
+                raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._line.close()
+
+    def load(self, model: Model) -> Loaded:
+        """Load `model`, then check its hash and its answer to a probe sequence."""
+        program = compile_network(model.integer, self.identity.core)
+        began, sent = time.perf_counter(), self._channel.bytes_sent
+        with self._naming_port():
+            self._attempt(lambda: self._load(program))
+        digest = packets.image_digest(program.image)
+        return Loaded(self._channel.bytes_sent - sent, time.perf_counter() - began, digest)
+
+    def run(self, model: Model, data: Dataset) -> Recognition:
+        """Recognise sequences on the board, first loading `model` if it holds another."""
+        return model.interpret(self.results(model.integer, model.scaling.samples(data)), data)
+
+    def results(self, network: IntegerNetwork, sequences: Sequence[Array]) -> Array:
+        """The chip's words for each sequence of 8-bit samples."""
+        program = compile_network(network, self.identity.core)
+        done: list[Array] = []
+
+        def resume() -> None:
+            if self._identify()[1] != packets.image_digest(program.image):
+                self._load(program)
+            for result in self._stream(program, sequences[len(done) :]):
+                done.append(result)
+                self._progress("Recognising on the board", len(done), len(sequences))
+
+        with self._naming_port():
+            self._attempt(resume, advance=done.__len__)
+        return np.array(done)
+
+    def _attempt(self, work: Callable[[], Result], advance: Callable[[], int] = int) -> Result:
+        """Do `work` on a freshly opened link, and again for as long as that gets anywhere."""
+        failures, reached = 0, advance()
+        while True:
+            self._channel.open()
+            try:
+                return work()
+            except LostTrackError:
+                failures, reached = (failures if advance() == reached else 0) + 1, advance()
+                if failures == TRIES:
+                    raise
+
+    def _identify(self) -> tuple[Identity, int]:
+        replies = list(self._channel.exchange([packets.IDENTIFY], Identity.WORDS))
+        words = [word for reply in replies for word in reply.words]
+        return Identity.from_words(words), replies[-1].digest
+
+    def _load(self, program: Program) -> None:
+        self._progress("Loading the model", 0, 1)
+        *_, reply = self._channel.exchange([*packets.load_packets(program.image), packets.PING], 1)
+        if reply.digest != packets.image_digest(program.image):
+            raise LostTrackError("the board does not hold what was loaded")
+        limit, shape = fixed.SOURCE_LIMIT, (PROBE_STEPS, program.network.graph.inputs)
+        probe = [np.random.default_rng(0).integers(-limit, limit, shape, np.int8, endpoint=True)]
+        if (list(self._stream(program, probe)) != program.network.results(probe)).any():
+            # Do not leave a model on the board that the next run would take for verified.
+            list(self._channel.exchange([*packets.load_packets({}), packets.PING], 1))
+            raise BoardError("the board's answer to a probe differs from the integer model's")
+        self._progress("Loading the model", 1, 1)
+
+    def _stream(self, program: Program, sequences: Sequence[Array]) -> Iterator[Array]:
+        digest, size = packets.image_digest(program.image), program.result_words
+        samples = packets.sample_packets(program, sequences, self.identity.clock_hz)
+        words: list[int] = []
+        for reply in self._channel.exchange(
+            [packets.start_packet(digest), *samples], size * len(sequences)
+        ):
+            if reply.digest != digest:
+                raise LostTrackError("the board no longer holds the model")
+            words += reply.words
+            while len(words) >= size:
+                yield signed_results(words[:size], size)[0]
+                del words[:size]
+
+    @contextlib.contextmanager
+    def _naming_port(self) -> Iterator[None]:
+        try:
+            yield
+        except BoardError as error:
+            raise BoardError(f"{self.port}: {error}") from error
+        except OSError as error:
+            cause = os.strerror(error.errno) if error.errno else str(error)
+            cause = "another program is using the port" if error.errno == errno.EAGAIN else cause
+            raise BoardError(f"{self.port}: {cause}") from error

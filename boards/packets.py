@@ -1,0 +1,81 @@
+"""Programs and samples as the commands that carry them."""
+
+import math
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+
+from potentia.boards import protocol
+from potentia.boards.channel import Packet
+from potentia.boards.protocol import Command, Identity, command
+from potentia.golden.types import Array
+from potentia.hw.assembler import Image
+from potentia.hw.compiler import Program
+
+RECORD_HEADER = 2
+FRAME_OVERHEAD = 2 + protocol.CRC_BYTES + 1
+REPLY_OVERHEAD = protocol.TRAILER.size + protocol.CRC_BYTES + 2
+MAX_WORK_BYTES = 1024
+"""Keeps the chip's silence after a frame short, so that a timeout means a fault."""
+
+IDENTIFY = Packet(command(Command.IDENTIFY, bytes(range(Identity.WORDS))))
+PING = Packet(command(Command.IDENTIFY, bytes(1)))
+
+
+def _bodies(image: Image) -> Iterator[tuple[Command, bytes]]:
+    longest = protocol.MAX_PAYLOAD - RECORD_HEADER
+    for bank, words in image.items():
+        yield Command.ADDRESS, bytes([0, 0, bank])
+        content = words.astype("<u2").tobytes()
+        for start in range(0, len(content), longest):
+            yield Command.WRITE, content[start : start + longest]
+
+
+def image_digest(image: Image) -> int:
+    """The hash that the chip computes as it stores `image`."""
+    return zlib.crc32(b"".join(body for _, body in _bodies(image)))
+
+
+def load_packets(image: Image) -> list[Packet]:
+    records = [command(Command.CLEAR, bytes(1)), *(command(*entry) for entry in _bodies(image))]
+    return _packed((record, 0) for record in records)
+
+
+def start_packet(digest: int) -> Packet:
+    return Packet(command(Command.START, digest.to_bytes(4, "big")))
+
+
+def sample_packets(program: Program, sequences: Sequence[Array], clock_hz: int) -> list[Packet]:
+    byte_cycles = clock_hz * protocol.BITS_PER_BYTE / protocol.BAUD
+    sample_work = program.schedule.step_cycles / program.network.graph.inputs / byte_cycles
+    # Replies have one idle cycle per byte, and escapes.
+    reply_work = (2 * program.result_words + REPLY_OVERHEAD) * 1.05
+    ending_work = max(program.schedule.finish_cycles / byte_cycles, reply_work)
+    longest = max(1, min(protocol.MAX_PAYLOAD - RECORD_HEADER, int(MAX_WORK_BYTES / sample_work)))
+
+    def records() -> Iterator[tuple[bytes, float]]:
+        for samples in sequences:
+            content = samples.tobytes()
+            for start in range(0, len(content), longest):
+                body, last = content[start : start + longest], start + longest >= len(content)
+                code = Command.LAST_SAMPLES if last else Command.SAMPLES
+                yield command(code, body), len(body) * sample_work + last * ending_work
+
+    return _packed(records())
+
+
+def line_bytes(packets: Iterable[Packet]) -> int:
+    """The length of `packets` on the line, escapes aside."""
+    return sum(max(len(packet.payload) + FRAME_OVERHEAD, packet.work) for packet in packets)
+
+
+def _packed(records: Iterable[tuple[bytes, float]]) -> list[Packet]:
+    """Whole records only, so that a host that dies leaves the chip between two commands."""
+    packets, payload, work = [], b"", 0.0
+    for record, record_work in records:
+        if payload and (
+            len(payload + record) > protocol.MAX_PAYLOAD or work + record_work > MAX_WORK_BYTES
+        ):
+            packets.append(Packet(payload, math.ceil(work)))
+            payload, work = b"", 0.0
+        payload, work = payload + record, work + record_work
+    return [*packets, Packet(payload, math.ceil(work))]

@@ -1,0 +1,151 @@
+"""The instruction set and the memory map, declared once for the compiler and the gateware.
+
+Every instruction lasts `extra + 1` cycles, and its addresses count up by one each cycle.
+"""
+
+from amaranth.hdl import signed
+from amaranth.lib import data, enum
+
+from potentia.golden import fixed
+from potentia.hw.config import CoreConfig
+
+WORD_BITS = 16
+LONGEST_RUN = 512
+
+
+class Bank(enum.IntEnum, shape=8):
+    """The first 16-bit column of each loadable memory. Further columns follow it."""
+
+    SETTINGS = 0
+    ARRAY_PROGRAM = 4
+    ISSUE_PROGRAM = 8
+    MIX_PROGRAM = 12
+    STORE_PROGRAM = 16
+    ROWS = 20
+    TABLES = 24
+    WEIGHTS = 128
+    """One column for each pair of lanes."""
+
+
+class Setting(enum.IntEnum):
+    LAST_CHANNEL = 0
+    """The number of input channels, less one."""
+    STRIDE = 1
+    """How far the source ring turns at each step."""
+
+
+class Load(data.Struct):
+    """One write to a loadable memory. Inside the core, `index` and `word` lag by a cycle."""
+
+    valid: 1
+    bank: Bank.as_shape()
+    index: 16
+    word: WORD_BITS
+
+
+class Row(data.Struct):
+    bias: signed(fixed.BIAS_BITS)
+    gain: signed(fixed.GAIN_BITS)
+    shift: fixed.NET_SHIFT_BITS
+
+
+class Segment(data.Struct):
+    start: signed(fixed.VALUE_BITS)
+    rise: signed(fixed.SLOPE_BITS)
+
+
+class Sample(data.Struct):
+    code: signed(fixed.SOURCE_BITS)
+    last: 1
+    """Read on a step's final channel: this step ends the sequence."""
+
+
+class ArrayOp(enum.Enum, shape=3):
+    IDLE = 0
+    MULTIPLY = 1
+    """Broadcast a source to every lane, and add its product with the lane's next weight."""
+    ENTER = 2
+    """Begin a section once its input and room for its output are there. Two cycles at least."""
+    SELECT = 3
+    """Name the pipeline routine that the next launch starts."""
+    JUMP = 4
+    """Three cycles if taken, else one."""
+
+
+class IssueOp(enum.Enum, shape=3):
+    IDLE = 0
+    STOP = 1
+    """End the routine. Word 0 of the pipeline's program must be this."""
+    TURN = 2
+    """Pass over one finished sum per cycle."""
+    NEURON = 4
+    """One fused operation per cycle, without a sum."""
+    SUMMED = 6
+    """The same, taking the next finished sum."""
+
+
+class Report(enum.Enum, shape=2):
+    NONE = 0
+    OUTPUT = 1
+    """Send the result out, and enter it in the arg-max."""
+    WINNER = 2
+    MARGIN = 3
+    """Send the winner's lead over the runner-up, and clear the arg-max."""
+
+
+class Stores(data.Struct):
+    """The memories that receive a result."""
+
+    operand: 1
+    gate: 1
+    base: 1
+    source: 1
+
+
+def array_instruction(config: CoreConfig) -> data.StructLayout:
+    """`launch` starts the selected routine; `latch` hands the sums over after the last cycle."""
+    address = range(config.instructions)
+    arguments = {
+        "multiply": {"source": range(config.sources), "latch": 1},
+        "enter": {"weights": range(config.deep_columns), "takes_input": 1, "reports": 1},
+        "select": {"routine": address, "rows": range(config.rows)},
+        "jump": {"target": address, "unless_last": 1},
+    }
+    union = data.UnionLayout({name: data.StructLayout(each) for name, each in arguments.items()})
+    return data.StructLayout(
+        {"op": ArrayOp, "extra": range(LONGEST_RUN), "launch": 1, "argument": union}
+    )
+
+
+def issue_instruction(config: CoreConfig) -> data.StructLayout:
+    """The first third of a pipeline instruction: `y = table(sum + bias + gain * operand)`."""
+    return data.StructLayout(
+        {
+            "op": IssueOp,
+            "extra": range(LONGEST_RUN),
+            "operand": range(config.operands),
+            "one_row": 1,
+            "wraps": 1,
+            "looks_up": 1,
+            "table": range(config.tables),
+        }
+    )
+
+
+def mix_instruction(config: CoreConfig) -> data.StructLayout:
+    """The second third: `result = base + gate * (y - base)`, with the terms that are flagged."""
+    return data.StructLayout(
+        {
+            "gate": range(config.operands),
+            "base": range(config.operands),
+            "gated": 1,
+            "based": 1,
+            "blend": 1,
+            "shift": fixed.MIX_SHIFT_BITS,
+        }
+    )
+
+
+def store_instruction(config: CoreConfig) -> data.StructLayout:
+    """The last third. The source ring adds its turn to `address`; other banks use its low bits."""
+    return data.StructLayout({"address": range(config.sources), "stores": Stores, "report": Report})

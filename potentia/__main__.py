@@ -1,0 +1,5 @@
+import sys
+
+from potentia.cli import main
+
+sys.exit(main())

@@ -1,0 +1,189 @@
+"""Each command: a call into the Python API, and its result as fields and as text."""
+
+import contextlib
+import shlex
+import signal
+import time
+from argparse import Namespace
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import potentia
+from potentia.golden.errors import InputError
+from potentia.golden.types import Progress
+
+
+@dataclass(frozen=True)
+class Outcome:
+    fields: dict[str, Any]
+    text: str
+    passed: bool = True
+    afterwards: Callable[[], None] = lambda: None
+
+
+def demo(arguments: Namespace, progress: Progress) -> Outcome:
+    from potentia.demo import run_demo
+
+    result = run_demo(arguments.output, progress)
+    folder, model, test, training = map(
+        shlex.quote, (arguments.output, result.model, result.test_data, result.training_data)
+    )
+    microseconds = result.cycles_per_step / result.build.clock_mhz
+    text = f"""
+Japanese Vowels: which of 9 speakers is talking? 12 inputs, 32 potentiated neurons.
+  Accuracy    {result.accuracy:.1%} of the test utterances, on the emulated iCEBreaker
+  Bit-exact   {result.mismatches} mismatches in {result.values_compared:,} values
+  Speed       {result.cycles_per_step:.1f} cycles per step, {microseconds:.2f} us at {result.build.clock_mhz:g} MHz
+  Bitstream   {result.bitstream} (timing met: {result.build.fmax_mhz:.1f} MHz)
+
+Next, with `uv run` in front if you use uv:
+  Train another network   potentia train {training} --cell lstm -o my.model
+  See how fast it runs    potentia info my.model
+  Start a virtual board   potentia emulate
+  Or program a real one   potentia flash {folder}
+  Recognise on either     potentia run {model} {test} --port PORT"""
+    return Outcome(asdict(result), text, not result.mismatches)
+
+
+def train(arguments: Namespace, progress: Progress) -> Outcome:
+    _spare(arguments.output, arguments.data, arguments.test)
+    data = potentia.read(arguments.data)
+    scored = potentia.read(arguments.test) if arguments.test else data
+    scored.require_channels(data.channels)
+    options = {
+        name: vars(arguments)[name]
+        for name in ("cell", "hidden", "activation", "form", "epochs", "seed")
+    }
+    began = time.perf_counter()
+    model = potentia.train(data, progress=progress, **options)
+    seconds = time.perf_counter() - began
+    potentia.save(model, arguments.output)
+    fields: dict[str, Any] = {
+        "accuracy": model.run(scored).accuracy,
+        "float_accuracy": model.run_float(scored).accuracy,
+        "scored_on": "test" if arguments.test else "training",
+        "weights": model.graph.weight_count(),
+        "seconds": seconds,
+    }
+    lines = [
+        f"Trained {fields['weights']:,} weights in {seconds:.1f} s and wrote {arguments.output}."
+    ]
+    if scored.labels:
+        lines.append(
+            f"Accuracy on the {fields['scored_on']} data: {fields['accuracy']:.1%} "
+            f"({fields['float_accuracy']:.1%} before rounding)."
+        )
+    if not arguments.test:
+        lines.append("Pass --test DATA to score sequences that it has not seen.")
+    return Outcome(fields, "\n".join(lines))
+
+
+def info(arguments: Namespace, progress: Progress) -> Outcome:
+    result = potentia.info(potentia.load(arguments.model), arguments.board, steps=arguments.steps)
+    verdict = "fits" if result.fits else "does not fit"
+    lines = [
+        f"{arguments.model} {verdict} the {result.board}: "
+        f"{result.weights:,} weights, {result.macs_per_step:,} MACs per step."
+    ]
+    lines += [
+        f"  {name:<24}{needed:>9,} of {available:,}{'  <- too many' * (needed > available)}"
+        for name, (needed, available) in result.resources.items()
+    ]
+    if result.fits:
+        lines += [
+            f"For sequences of {result.steps:.4g} steps at {result.clock_mhz:g} MHz:",
+            f"  {result.cycles_per_step:.1f} cycles per step, readout included",
+            f"  {result.core_steps_per_second:,.0f} steps per second in the core",
+            f"  {result.link_steps_per_second:,.0f} steps per second over the serial link",
+        ]
+    return Outcome(asdict(result), "\n".join(lines))
+
+
+def run(arguments: Namespace, progress: Progress) -> Outcome:
+    model, data = potentia.load(arguments.model), potentia.read(arguments.data)
+    data.require_channels(model.graph.inputs)
+    if arguments.port is not None:
+        with potentia.Device(arguments.port, progress) as device:
+            result = device.run(model, data)
+    else:
+        result = model.run_float(data) if arguments.float else model.run(data)
+    lines = ["sequence\tprediction\tconfidence" + "\tlabel" * bool(data.labels)]
+    for index, prediction in enumerate(result.predictions):
+        label = f"\t{data.labels[index]}" if data.labels else ""
+        lines.append(f"{index + 1}\t{prediction}\t{result.confidences[index]:.2f}{label}")
+    if data.labels:
+        lines.append(f"Accuracy: {result.accuracy:.1%} of {len(data):,} sequences.")
+    arrays = {"outputs": result.outputs.tolist(), "confidences": result.confidences.tolist()}
+    return Outcome(vars(result) | arrays, "\n".join(lines))
+
+
+def sim(arguments: Namespace, progress: Progress) -> Outcome:
+    _spare(arguments.waves, arguments.model, arguments.data)
+    model = potentia.load(arguments.model)
+    options = {"level": arguments.level, "waves": arguments.waves, "progress": progress}
+    result = potentia.simulate(model, arguments.data, arguments.board, **options)
+    text = (
+        f"{'FAIL' if result.mismatches else 'PASS'}: {result.mismatches:,} mismatches in "
+        f"{result.values_compared:,} values; {result.cycles_per_step:.1f} cycles per step"
+    )
+    accuracy = "" if result.accuracy is None else f"; accuracy {result.accuracy:.1%}"
+    return Outcome(asdict(result), f"{text}{accuracy}.", not result.mismatches)
+
+
+def verilog(arguments: Namespace, progress: Progress) -> Outcome:
+    model = potentia.load(arguments.model) if arguments.model else None
+    result = potentia.verilog(arguments.output, model, arguments.board, vectors=arguments.vectors)
+    lines = [*result.files, f"The top module is {result.top}."]
+    if arguments.vectors:
+        folder = shlex.quote(arguments.output)
+        lines.append(f"Check it with: cd {folder} && iverilog -g2012 *.v && vvp a.out")
+    return Outcome(asdict(result), "\n".join(lines))
+
+
+def build(arguments: Namespace, progress: Progress) -> Outcome:
+    model = potentia.load(arguments.model) if arguments.model else None
+    result = potentia.build(arguments.output, model, arguments.board, progress=progress)
+    lines = [
+        f"{result.bitstream}: {result.lanes} lanes at {result.clock_mhz:g} MHz "
+        f"(timing met: {result.fmax_mhz:.1f} MHz).",
+        *(
+            f"  {name:<12}{used:>6,} of {total:,}"
+            for name, (used, total) in result.resources.items()
+        ),
+        f"It holds no model. Run `potentia flash {shlex.quote(arguments.output)}`, then `potentia load`.",
+    ]
+    return Outcome(asdict(result), "\n".join(lines))
+
+
+def flash(arguments: Namespace, progress: Progress) -> Outcome:
+    bitstream = potentia.flash(arguments.folder, persist=arguments.persist)
+    return Outcome({"bitstream": str(bitstream)}, f"Programmed {bitstream}.")
+
+
+def emulate(arguments: Namespace, progress: Progress) -> Outcome:
+    emulator = potentia.emulate(arguments.board, progress=progress)
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, signal.default_int_handler)
+
+    def serve() -> None:
+        with emulator, contextlib.suppress(KeyboardInterrupt):
+            emulator.wait()
+
+    text = f"The emulated board is at {emulator.port}. Pass that as --port; Ctrl-C stops it."
+    return Outcome({"port": emulator.port}, text, afterwards=serve)
+
+
+def load(arguments: Namespace, progress: Progress) -> Outcome:
+    model = potentia.load(arguments.model)
+    with potentia.Device(arguments.port, progress) as device:
+        result = device.load(model)
+    text = f"Loaded and verified: {result.bytes:,} bytes in {result.seconds:.2f} s, hash {result.digest:08x}."
+    return Outcome(asdict(result), text)
+
+
+def _spare(output: str | None, *inputs: str | None) -> None:
+    """Refuse to write over a file that the command reads."""
+    if output and Path(output).resolve() in {Path(each).resolve() for each in inputs if each}:
+        raise InputError(f"{output}: this is an input of the command, and would be overwritten")

@@ -1,0 +1,28 @@
+"""Where data comes from."""
+
+from pathlib import Path
+
+from potentia.golden.dataset import Dataset
+from potentia.golden.errors import InputError
+from potentia.golden.tsfile import read_ts
+from potentia.golden.types import FilePath
+
+Data = Dataset | FilePath
+JAPANESE_VOWELS = tuple(
+    Path(__file__).parent / "data" / f"JapaneseVowels_{part}.ts" for part in ("TRAIN", "TEST")
+)
+
+
+def read(data: Data) -> Dataset:
+    """Read a file of sequences. A `Dataset` is returned as it is."""
+    if isinstance(data, Dataset):
+        return data
+    if Path(data).suffix.lower() != ".ts" and Path(data).exists():
+        raise InputError(f"{data}: only .ts files (aeon, sktime) can be read")
+    return read_ts(data)
+
+
+def japanese_vowels() -> tuple[Dataset, Dataset]:
+    """The bundled training and test utterances (Kudo, Toyama and Shimbo, 1999)."""
+    training, test = map(read, JAPANESE_VOWELS)
+    return training, test

@@ -1,0 +1,49 @@
+"""Verilog and bitstreams."""
+
+from dataclasses import dataclass
+
+from potentia.boards.bitstream import Build, build_bitstream
+from potentia.boards.board import Board, find_board
+from potentia.boards.top import TOP_MODULE
+from potentia.datasets import Data, read
+from potentia.golden.errors import InputError
+from potentia.golden.model import Model
+from potentia.golden.types import FilePath, Progress, no_progress
+from potentia.hw.compiler import compile_network
+from potentia.sim.export import export
+
+
+@dataclass(frozen=True)
+class Verilog:
+    files: list[str]
+    top: str
+
+
+def verilog(
+    folder: FilePath,
+    model: Model | None = None,
+    board: str | Board = "icebreaker",
+    *,
+    vectors: Data | None = None,
+) -> Verilog:
+    """Write a board's Verilog and constraints, the model's memory image, and a test bench."""
+    board = find_board(board)
+    if vectors is not None and not model:
+        raise InputError("test vectors need a model")
+    program = compile_network(model.integer, board.core) if model else None
+    sequences = model.scaling.samples(read(vectors)) if model and vectors is not None else None
+    return Verilog([str(file) for file in export(board, folder, program, sequences)], TOP_MODULE)
+
+
+def build(
+    folder: FilePath,
+    model: Model | None = None,
+    board: str | Board = "icebreaker",
+    *,
+    progress: Progress = no_progress,
+) -> Build:
+    """Build the bitstream that runs every model that fits. One that is given must fit."""
+    board = find_board(board)
+    if model:
+        compile_network(model.integer, board.core)
+    return build_bitstream(board, folder, progress)

@@ -1,0 +1,67 @@
+"""Whether a model fits a board and how fast it runs, from the compiler alone."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from potentia.boards import packets, protocol
+from potentia.boards.board import Board, find_board
+from potentia.golden.errors import InputError
+from potentia.golden.model import Model
+from potentia.hw.capacity import DoesNotFitError, Need
+from potentia.hw.compiler import compile_network
+
+LINK_SAMPLE_STEPS = 4096
+"""Enough traffic that the rounding of frames no longer shows."""
+
+
+@dataclass(frozen=True)
+class Info:
+    """Speeds are for sequences of `steps` steps, readout included. They are `None` without a fit."""
+
+    fits: bool
+    board: str
+    weights: int
+    macs_per_step: int
+    steps: float
+    clock_mhz: float
+    resources: dict[str, list[int]]
+    """Needed and available."""
+    cycles_per_step: float | None = None
+    core_steps_per_second: float | None = None
+    link_steps_per_second: float | None = None
+
+
+def info(model: Model, board: str | Board = "icebreaker", *, steps: float | None = None) -> Info:
+    """`steps` is the mean length of a sequence; by default, that of the training data."""
+    board, graph = find_board(board), model.graph
+    steps = model.typical_steps if steps is None else steps
+    if not 1 <= steps < np.inf:
+        raise InputError(f"a sequence has at least one step, not {steps:g}")
+
+    def described(needs: list[Need]) -> Info:
+        return Info(
+            all(need.met for need in needs),
+            board.name,
+            graph.weight_count(),
+            graph.weight_count(every_step=True),
+            steps,
+            board.clock_hz / 1e6,
+            {need.resource: [need.needed, need.available] for need in needs},
+        )
+
+    try:
+        program = compile_network(model.integer, board.core)
+    except DoesNotFitError as error:
+        return described(error.needs)
+    cycles = program.cycles(steps) / steps
+    length = min(round(steps), LINK_SAMPLE_STEPS)
+    traffic = [np.zeros((length, graph.inputs), np.int8)] * (LINK_SAMPLE_STEPS // length)
+    line_bytes = packets.line_bytes(packets.sample_packets(program, traffic, board.clock_hz))
+    line_seconds = line_bytes * protocol.BITS_PER_BYTE / protocol.BAUD
+    return replace(
+        described(program.needs),
+        cycles_per_step=cycles,
+        core_steps_per_second=board.clock_hz / cycles,
+        link_steps_per_second=length * len(traffic) / line_seconds,
+    )

@@ -1,0 +1,57 @@
+"""Running models on simulated gateware."""
+
+from dataclasses import dataclass
+
+from potentia.boards.board import Board, find_board
+from potentia.datasets import Data, read
+from potentia.golden.errors import InputError
+from potentia.golden.model import Model
+from potentia.golden.types import FilePath, Progress, no_progress
+from potentia.hw.compiler import compile_network
+from potentia.sim.check import check_core, check_pins
+from potentia.sim.emulator import Emulator
+
+
+@dataclass(frozen=True)
+class Simulation:
+    values_compared: int
+    mismatches: int
+    cycles_per_step: float
+    """Counted at the level `core`; at `pins`, where the link sets the pace, it is the compiler's."""
+    accuracy: float | None
+    """Of the gateware's own answers."""
+    link_cycles_per_step: float | None = None
+
+
+def simulate(
+    model: Model,
+    data: Data,
+    board: str | Board = "icebreaker",
+    *,
+    level: str = "core",
+    waves: FilePath | None = None,
+    progress: Progress = no_progress,
+) -> Simulation:
+    """Compare the core, or the whole board through its `pins`, with the integer model."""
+    board, data = find_board(board), read(data)
+    program, sequences = compile_network(model.integer, board.core), model.scaling.samples(data)
+    if level == "core":
+        comparison = check_core(program, sequences, waves=waves, progress=progress)
+        cycles, link_cycles = comparison.cycles / data.steps, None
+    elif level == "pins" and not waves:
+        comparison = check_pins(program, sequences, board, progress)
+        cycles = program.cycles(data.steps, len(data)) / data.steps
+        link_cycles = comparison.cycles / data.steps
+    else:
+        raise InputError("the level is core or pins, and only core records waves")
+    answers = comparison.results
+    sensible = answers is not None and answers[:, -2].max() < len(model.classes)
+    accuracy = model.interpret(answers, data).accuracy if sensible and answers is not None else None
+    return Simulation(
+        comparison.values_compared, comparison.mismatches, cycles, accuracy, link_cycles
+    )
+
+
+def emulate(board: str | Board = "icebreaker", *, progress: Progress = no_progress) -> Emulator:
+    """Start an emulated board in the background. Use it in a `with` block, or call `close`."""
+    return Emulator(find_board(board), progress)

@@ -1,0 +1,1 @@
+"""cocotb modules. They run inside the simulator."""

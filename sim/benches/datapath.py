@@ -1,0 +1,155 @@
+"""The arithmetic blocks against the integer rules."""
+
+from typing import Any
+
+import cocotb
+import numpy as np
+from numpy.testing import assert_array_equal
+
+from potentia.golden import fixed, integer_rules
+from potentia.golden.activations import ACTIVATIONS
+from potentia.golden.integer import decide
+from potentia.golden.tables import fit_table
+from potentia.hw.array import NeuronArray
+from potentia.hw.isa import Bank, Report, Row
+from potentia.hw.lookup import LookupUnit
+from potentia.hw.mixer import Mixer
+from potentia.hw.multiplier import Multiplier
+from potentia.hw.net import NetInput
+from potentia.hw.readout import signed_results
+from potentia.hw.vendor import LanePair
+from potentia.sim.benches.block import Block, signed
+
+COUNT = 8000
+
+
+@cocotb.test()
+@cocotb.parametrize(name=["dsp", "portable"])
+async def lane_pair(dut: Any, name: str) -> None:
+    """Every weight times every source, on Yosys's model of the DSP and on its equivalent."""
+    block = await Block(dut, name).start()
+    low, source = (each.ravel() for each in np.mgrid[-128:128, -128:128])
+    high = ~low
+    inputs = {"weights": high << 8 | low & 0xFF, "source": source}
+    (products,) = await block.play(inputs, ["products"], LanePair.LATENCY)
+    assert_array_equal(signed(products), low * source)
+    assert_array_equal(signed(products >> 16), high * source)
+
+
+@cocotb.test()
+async def multiplier(dut: Any) -> None:
+    block = await Block(dut, "tree").start()
+    a, b = block.numbers(17, COUNT), block.numbers(16, COUNT)
+    (product,) = await block.play({"a": a, "b": b}, ["product"], Multiplier.latency_of(16))
+    assert_array_equal(signed(product, 33), a * b)
+    a, b, addend = block.numbers(13, COUNT), block.numbers(6, COUNT) + 32, block.numbers(16, COUNT)
+    inputs, latency = {"a": a, "b": b, "addend": addend}, Multiplier.latency_of(6, addend=True)
+    (product,) = await Block(dut, "line").play(inputs, ["product"], latency)
+    assert_array_equal(signed(product, 23), a * b + (addend << 6))
+
+
+@cocotb.test()
+async def array(dut: Any) -> None:
+    """Tiles back to back and with idle cycles inside, each drained while the next one runs."""
+    block = await Block(dut, "array").start()
+    lanes, columns, tiles = 16, 20, 12
+    weights = block.numbers(8, tiles * columns * lanes).reshape(-1, lanes)
+    await block.load(dict(enumerate(weights.astype(np.int8).view("<u2").T, Bank.WEIGHTS)))
+    sources = block.numbers(8, tiles * columns)
+    times = np.cumsum(1 + block.flags(len(sources)) * (np.arange(len(sources)) > 3 * columns))
+    length = times[-1] + NeuronArray.LATENCY + lanes
+    inputs = {port: np.zeros(length, int) for port in ("multiply", "latch", "column", "turn")}
+    inputs["source"] = block.numbers(8, length)
+    ends = times[columns - 1 :: columns]
+    draining = ends[:, None] + NeuronArray.LATENCY + np.arange(lanes)
+    inputs["multiply"][times] = inputs["latch"][ends] = inputs["turn"][draining] = 1
+    inputs["column"][times], inputs["source"][times + 1] = np.arange(len(times)), sources
+    (totals,) = await block.play(inputs, ["total"], 0)
+    expected = (weights * sources[:, None]).reshape(tiles, columns, lanes).sum(axis=1)
+    assert_array_equal(signed(totals[draining], fixed.SUM_BITS), expected)
+
+
+@cocotb.test()
+async def net_input(dut: Any) -> None:
+    block = await Block(dut, "net").start()
+    total, bias, gain, operand = (block.numbers(bits, COUNT) for bits in (24, 16, 12, 16))
+    total = total * 7 // 8  # the quantizer guarantees room for the other two terms
+    shift, summed, wraps = block.numbers(4, COUNT) + 8, block.flags(COUNT), block.flags(COUNT)
+    rows = [
+        Row.const({"bias": each[0], "gain": each[1], "shift": each[2]}).as_bits()
+        for each in np.column_stack([bias, gain, shift]).tolist()
+    ]
+    late_total = np.pad(total, (NetInput.TOTAL_DELAY, 0))
+    inputs = {
+        "row": rows,
+        "operand": operand,
+        "summed": summed,
+        "wraps": wraps,
+        "total": late_total,
+    }
+    (net,) = await block.play(inputs, ["net"], NetInput.LATENCY)
+    expected = np.vectorize(integer_rules.net_input)(
+        total * summed, bias, gain, operand, shift, wraps
+    )
+    assert_array_equal(signed(net[:COUNT]), expected)
+
+
+@cocotb.test()
+async def lookup(dut: Any) -> None:
+    """Every code that each table tells apart, mixed with values that pass straight through."""
+    block = await Block(dut, "lookup").start()
+    tables = np.array(
+        [fit_table(each.function, each.span, 14) for each in ACTIVATIONS.values()][:4]
+    )
+    await block.load(dict(enumerate(tables.reshape(-1, 2).T, Bank.TABLES)))
+    cases = block.random.permutation(np.mgrid[-1:4, -2048:2048].reshape(2, -1).T)
+    table, net = cases[:, 0], cases[:, 1] * 16 + block.random.integers(0, 16, len(cases))
+    inputs = {"net": net, "looks_up": table >= 0, "table": table}
+    (value,) = await block.play(inputs, ["value"], LookupUnit.LATENCY)
+    expected = [
+        integer_rules.look_up(tables[number], code) if number >= 0 else code
+        for number, code in zip(table, net, strict=True)
+    ]
+    assert_array_equal(signed(value), expected)
+
+
+@cocotb.test()
+async def mixer(dut: Any) -> None:
+    block = await Block(dut, "mixer").start()
+    inputs = {port: block.numbers(16, COUNT) for port in ("value", "gate", "base")}
+    inputs |= {port: block.flags(COUNT) for port in ("gated", "based")}
+    inputs |= {"blend": block.flags(COUNT) & inputs["based"], "shift": block.numbers(3, COUNT) + 4}
+    (result,) = await block.play(inputs, ["result"], Mixer.LATENCY)
+    gate, base = np.where(inputs["gated"], inputs["gate"], 2**14), inputs["base"] * inputs["based"]
+    expected = np.vectorize(integer_rules.mix)(
+        inputs["value"], gate, base, inputs["blend"], inputs["shift"]
+    )
+    assert_array_equal(signed(result), expected)
+
+
+@cocotb.test()
+async def readout(dut: Any) -> None:
+    """Ties, extremes and gaps between outputs, with a reader that stalls."""
+    block = await Block(dut, "readout").start()
+    classes, words = 5, []
+    outputs = np.vstack(
+        [block.numbers(bits, 300 * classes).reshape(-1, classes) for bits in (2, 16)]
+    )
+
+    async def cycle(report: Report = Report.NONE, value: int = 0) -> None:
+        await block.cycle(report=report.value, value=value, results_ready=block.flags(1)[0])
+        if block["results_valid"] and block["results_ready"]:
+            words.append(block["results_payload"])
+
+    for row in outputs:
+        for value in row:
+            await cycle(Report.OUTPUT, value)
+            if block.random.random() < 0.2:
+                await cycle()
+        for report in (Report.WINNER, Report.MARGIN, Report.NONE):
+            await cycle(report)
+        while not block["has_room"]:
+            await cycle()
+    for _ in range(100):
+        await cycle()
+    assert_array_equal(signed_results(words, classes + 2), np.hstack([outputs, decide(outputs)]))

@@ -1,0 +1,60 @@
+"""Every block side by side in one design, so that a single Verilator build serves their benches."""
+
+from pathlib import Path
+
+from amaranth.back import verilog
+from amaranth.hdl import Module, Value, signed, unsigned
+from amaranth.lib import wiring
+
+from potentia.boards.board import ICEBREAKER
+from potentia.boards.commands import CommandDecoder
+from potentia.boards.receiver import FrameReceiver
+from potentia.boards.transmitter import FrameTransmitter
+from potentia.boards.uart import UartReceiver, UartTransmitter
+from potentia.hw.array import NeuronArray
+from potentia.hw.config import Family
+from potentia.hw.lookup import LookupUnit
+from potentia.hw.mixer import Mixer
+from potentia.hw.multiplier import Multiplier
+from potentia.hw.net import NetInput
+from potentia.hw.pipeline import NeuronPipeline
+from potentia.hw.readout import Readout
+from potentia.hw.ring import SourceRing
+from potentia.hw.sequencer import Sequencer
+from potentia.hw.vendor import LanePair
+from potentia.sim.runner import build_bench
+
+CONFIG = ICEBREAKER.core
+DIVISOR = 16
+
+
+def blocks_bench() -> Path:
+    """A block's port `p` becomes `<block>_p`."""
+    blocks = {
+        "dsp": LanePair(Family.ICE40),
+        "portable": LanePair(Family.PORTABLE),
+        "tree": Multiplier(17, signed(16)),
+        "line": Multiplier(13, unsigned(6), 16, 6),
+        "array": NeuronArray(CONFIG),
+        "net": NetInput(),
+        "lookup": LookupUnit(CONFIG.tables),
+        "mixer": Mixer(),
+        "ring": SourceRing(CONFIG),
+        "readout": Readout(CONFIG.results),
+        "sequencer": Sequencer(CONFIG),
+        "pipeline": NeuronPipeline(CONFIG),
+        "uart_in": UartReceiver(DIVISOR),
+        "uart_out": UartTransmitter(DIVISOR),
+        "receiver": FrameReceiver(),
+        "transmitter": FrameTransmitter(),
+        "decoder": CommandDecoder(ICEBREAKER.identity),
+    }
+    m, ports = Module(), []
+    for name, block in blocks.items():
+        m.submodules[f"{name}_block"] = block
+        for path, _, port in wiring.Signature.flatten(block.signature, block):
+            if hasattr(signal := Value.cast(port), "name"):  # an always-ready stream has a constant
+                ports.append(("_".join((name, *path)), signal, None))
+    return build_bench(
+        "block_bench", {"blocks.v": verilog.convert(m, "block_bench", ports=ports, emit_src=False)}
+    )

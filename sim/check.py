@@ -1,0 +1,102 @@
+"""Comparing simulated gateware with the integer model, bit for bit."""
+
+import shutil
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from amaranth.back import verilog
+
+from potentia.boards.board import Board
+from potentia.boards.design import core_verilog
+from potentia.boards.driver import Device
+from potentia.golden.errors import about_file
+from potentia.golden.types import Array, FilePath, Progress, no_progress
+from potentia.hw.compiler import Program
+from potentia.hw.config import CoreConfig
+from potentia.hw.readout import signed_results
+from potentia.sim.batches import JOB, OBSERVED, PASSES
+from potentia.sim.emulator import Emulator
+from potentia.sim.harness import Harness
+from potentia.sim.runner import build_bench, run_bench
+from potentia.sim.stimuli import load_words, sample_words
+
+
+@dataclass(frozen=True)
+class Comparison:
+    values_compared: int
+    mismatches: int
+    """Values that differ, are missing or are surplus."""
+    cycles: int
+    results: Array | None
+    """What the gateware answered for each sequence, if it answered them all."""
+
+
+def count_mismatches(observed: Array, expected: Array) -> int:
+    observed, expected = (each.ravel().astype(np.uint16) for each in (observed, expected))
+    common = min(len(observed), len(expected))
+    return int((observed[:common] != expected[:common]).sum()) + abs(len(observed) - len(expected))
+
+
+def core_bench(
+    config: CoreConfig, *, waves: bool = False, progress: Progress = no_progress
+) -> Path:
+    harness = verilog.convert(Harness(), name="core_bench", emit_src=False)
+    sources = {"harness.v": harness, "core.v": core_verilog(config).read_text()}
+    return build_bench("core_bench", sources, waves=waves, progress=progress)
+
+
+def check_core(
+    program: Program,
+    sequences: Sequence[Array],
+    *,
+    seed: int = 0,
+    waves: FilePath | None = None,
+    progress: Progress = no_progress,
+) -> Comparison:
+    """Run the core twice, unhindered and under random stalls, and compare all that it computes."""
+    bench = core_bench(program.config, waves=bool(waves), progress=progress)
+    progress(task := "Simulating the core", 0, None)
+    results = program.network.results(sequences)
+    expected = {"trace": program.expected_trace(sequences), "results": results}
+    with tempfile.TemporaryDirectory() as scratch:
+        np.savez(
+            Path(scratch, JOB),
+            loads=load_words(program.image),
+            samples=sample_words(sequences),
+            results=results.size,
+            cycles=program.cycles(sum(map(len, sequences)), len(sequences)),
+            seed=seed,
+        )
+        run_bench(bench, "potentia.sim.benches.core", Path(scratch), waves=bool(waves))
+        observed = dict(np.load(Path(scratch, OBSERVED)))
+        if waves:
+            with about_file(waves):
+                Path(waves).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(Path(scratch, "dump.vcd"), waves)
+    pairs = [
+        (observed[f"{name}_{port}"], words) for name in PASSES for port, words in expected.items()
+    ]
+    answered = observed["stalled_results"]
+    progress(task, 1, 1)
+    return Comparison(
+        sum(words.size for _, words in pairs),
+        sum(count_mismatches(*pair) for pair in pairs),
+        int(observed["steady_cycles"]),
+        signed_results(answered, program.result_words) if answered.size == results.size else None,
+    )
+
+
+def check_pins(
+    program: Program, sequences: Sequence[Array], board: Board, progress: Progress = no_progress
+) -> Comparison:
+    """Run the whole board through its serial pins. The cycles are those of the link's traffic."""
+    with Emulator(board, progress) as emulator, Device(emulator.port, progress) as device:
+        device.results(program.network, sequences[:1])
+        loaded = emulator.cycles
+        results = device.results(program.network, sequences)
+        cycles = emulator.cycles - loaded
+    mismatches = count_mismatches(results, program.network.results(sequences))
+    return Comparison(results.size, mismatches, cycles, results)

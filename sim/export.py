@@ -1,0 +1,70 @@
+"""A folder of Verilog for a board, with a model and a self-checking test bench if wanted."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from potentia.boards.board import Board
+from potentia.boards.design import board_files
+from potentia.boards.tools import ice40_cell_models
+from potentia.golden.files import replace_file
+from potentia.golden.types import Array, FilePath
+from potentia.hw.assembler import Image
+from potentia.hw.compiler import Program
+from potentia.hw.isa import Bank
+from potentia.sim.stimuli import sample_words
+
+
+def export(
+    board: Board, folder: FilePath, program: Program | None, sequences: Sequence[Array] | None
+) -> list[Path]:
+    texts = {file.name: file.read_text() for file in board_files(board)}
+    if program:
+        texts["model.hex"] = _model_hex(program.image)
+    if program and sequences:
+        cells = ice40_cell_models("".join(texts.values()))
+        texts["cell_models.v"] = f"`ifndef SYNTHESIS\n{cells}`endif\n"
+        texts |= _testbench(program, sequences)
+    return [replace_file(Path(folder, name), text.encode()) for name, text in texts.items()]
+
+
+def _model_hex(image: Image) -> str:
+    lines = ["// One write to the core's load port per line: bank, index, word."]
+    for bank, words in image.items():
+        memory = max(each for each in Bank if each <= bank)
+        lane = 2 * (bank - memory)
+        part = (
+            f"lanes {lane + 1} and {lane}" if memory == Bank.WEIGHTS else f"column {bank - memory}"
+        )
+        lines.append(f"// {memory.name.lower().replace('_', ' ')}, {part}")
+        lines += [f"{bank:02x}_{index:04x}_{word:04x}" for index, word in enumerate(words.tolist())]
+    return "\n".join([*lines, ""])
+
+
+def _hex(words: Array, digits: int = 4) -> str:
+    return "".join(f"{word:0{digits}x}\n" for word in words.astype(np.uint16).ravel().tolist())
+
+
+def _testbench(program: Program, sequences: Sequence[Array]) -> dict[str, str]:
+    samples, results = sample_words(sequences), program.network.results(sequences)
+    trace, loads = program.expected_trace(sequences), sum(map(len, program.image.values()))
+    cycles = int(program.cycles(sum(map(len, sequences)), len(sequences)))
+    testbench = (
+        Path(__file__)
+        .with_name("testbench.v.in")
+        .read_text()
+        .format(
+            loads=loads,
+            samples=len(samples),
+            values=len(trace),
+            results=results.size,
+            patience=loads + 3 * cycles + 2000,
+        )
+    )
+    return {
+        "testbench.v": testbench,
+        "samples.hex": _hex(samples, 3),
+        "trace.hex": _hex(trace),
+        "results.hex": _hex(results),
+    }

@@ -1,0 +1,116 @@
+"""The compiler and the whole core against the integer model."""
+
+import dataclasses
+
+import pytest
+from hypothesis import assume, given
+from networks import codes, quantized, random_integer_networks, real_sequences, stack
+
+import potentia
+from potentia.boards.board import ICEBREAKER
+from potentia.hw.capacity import DoesNotFitError
+from potentia.hw.compiler import compile_network
+from potentia.hw.config import CoreConfig
+from potentia.hw.isa import Bank
+from potentia.sim.check import check_core
+
+CONFIGS = {
+    "icebreaker": ICEBREAKER.core,
+    "2 lanes": CoreConfig(lanes=2, deep_lanes=2, tables=8),
+    "6 lanes, 4 deep": CoreConfig(lanes=6, deep_lanes=4, columns=64, tables=8),
+}
+
+
+def check(program, lengths):
+    sequences = codes([3 * each for each in real_sequences(program.network.graph.inputs, lengths)])
+    comparison = check_core(program, sequences)
+    assert comparison.mismatches == 0
+    assert comparison.cycles == program.cycles(sum(lengths), len(lengths))
+
+
+def test_the_whole_test_set(model, vowels):
+    test = vowels[1]
+    result = potentia.simulate(model, test)
+    assert result.values_compared > 2 * 32 * test.steps
+    assert result.mismatches == 0
+    assert result.accuracy == model.run(test).accuracy
+    assert result.cycles_per_step <= 110
+    predicted = potentia.info(model, steps=test.steps / len(test)).cycles_per_step
+    assert result.cycles_per_step == pytest.approx(predicted, rel=1e-12)
+
+
+def test_one_wrong_weight_is_caught(model, few):
+    program = compile_network(model.integer, ICEBREAKER.core)
+    program.image[Bank.WEIGHTS + 5][20] ^= 1
+    assert check_core(program, model.scaling.samples(few)).mismatches > 0
+
+
+def test_a_core_that_hangs_is_caught(model, few):
+    program = compile_network(model.integer, ICEBREAKER.core)
+    program.image[Bank.ARRAY_PROGRAM][:] = 0
+    comparison = check_core(program, model.scaling.samples(few))
+    assert (comparison.mismatches, comparison.results) == (comparison.values_compared, None)
+
+
+@pytest.mark.parametrize("config", CONFIGS)
+@given(network=random_integer_networks())
+def test_any_graph(config, network):
+    try:
+        program = compile_network(network, CONFIGS[config])
+    except DoesNotFitError:
+        assume(False)
+    check(program, [1, 7, 2, 1, 5])
+
+
+@pytest.mark.parametrize(
+    ("cell", "inputs", "hidden", "classes"),
+    [
+        ("potentiated", 1, [1], 2),
+        ("potentiated", 100, [250], 3),
+        ("potentiated", 300, [3], 200),
+        ("potentiated", 7, [21, 9, 17], 5),
+        ("gru", 12, [70], 9),
+        ("lstm", 1, [20], 3),
+        ("lstm", 12, [100], 9),
+    ],
+)
+def test_small_odd_and_large_networks(cell, inputs, hidden, classes):
+    check(
+        compile_network(quantized(stack(cell, inputs, hidden, classes)), ICEBREAKER.core), [3, 1, 6]
+    )
+
+
+@pytest.mark.parametrize(
+    ("cell", "inputs", "hidden", "most"),
+    [
+        ("lstm", 1, 20, 148),
+        ("lstm", 12, 32, 432),
+        ("potentiated", 12, 32, 105),
+        ("potentiated", 16, 64, 355),
+    ],
+)
+def test_schedules_stay_tight(cell, inputs, hidden, most):
+    program = compile_network(quantized(stack(cell, inputs, [hidden])), ICEBREAKER.core)
+    assert program.cycles(100) / 100 <= most
+
+
+@pytest.mark.parametrize(
+    ("memory", "size", "message"),
+    [
+        ("deep_columns", 64, r"weights \(with padding\) and the board has 1,024"),
+        ("sources", 64, "88 words of 8-bit state and the board has 64"),
+        ("operands", 16, "32 words of 16-bit state and the board has 16"),
+        ("rows", 64, "neuron rows and the board has 64"),
+        ("instructions", 8, "array instructions and the board has 8"),
+        ("results", 16, "9 outputs and the board has 7"),
+    ],
+)
+def test_a_misfit_says_what_it_needs(model, memory, size, message):
+    small = dataclasses.replace(CoreConfig(columns=64, operands=64), **{memory: size})
+    with pytest.raises(DoesNotFitError, match=message):
+        compile_network(model.integer, small)
+
+
+def test_waves(model, few, tmp_path):
+    potentia.simulate(model, potentia.Dataset(few.sequences[:1]), waves=tmp_path / "core.vcd")
+    assert " running15 " in (tmp_path / "core.vcd").read_text()

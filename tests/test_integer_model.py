@@ -1,0 +1,100 @@
+"""The quantizer and the integer rules against closed forms and the real-valued network."""
+
+import dataclasses
+import math
+from fractions import Fraction
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from networks import codes, quantized, real_sequences, stack
+from numpy.testing import assert_allclose, assert_array_equal
+
+from potentia import Builder, InputError
+from potentia.golden import integer_rules
+from potentia.golden.activations import ACTIVATIONS
+from potentia.golden.bptt import real_outputs
+from potentia.golden.integer import decide
+from potentia.golden.tables import fit_table
+
+VALUES = st.integers(-32768, 32767)
+
+
+def nearest(fraction, limit):
+    return min(max(math.floor(fraction + Fraction(1, 2)), -limit - 1), limit)
+
+
+def reals(integer, sequences):
+    return integer.outputs(codes(sequences)) * 2.0 ** -int(integer.points[integer.graph.output])
+
+
+def test_source_code_rounds_to_nearest_and_saturates_symmetrically():
+    values = np.arange(-32768, 32768)
+    expected = np.floor(values / 128 + 0.5).clip(-127, 127)
+    assert_array_equal(np.vectorize(integer_rules.source_code)(values), expected)
+
+
+@given(VALUES, VALUES, VALUES, st.booleans(), st.integers(0, 7))
+def test_mix_is_the_rounded_exact_result(value, gate, base, blend, shift):
+    exact = base + Fraction(gate * (value - base * blend), 2 ** (14 + shift))
+    assert integer_rules.mix(value, gate, base, blend, shift) == nearest(exact, 32767)
+
+
+@pytest.mark.parametrize("name", ACTIVATIONS)
+def test_tables_stay_within_a_quarter_of_an_8_bit_step(name):
+    activation = ACTIVATIONS[name]
+    table, nets = fit_table(activation.function, activation.span, 14), np.arange(-32768, 32768)
+    values = np.array([integer_rules.look_up(table, net) for net in nets]) / 2**14
+    assert np.abs(values - activation.function(nets * activation.span / 32768)).max() < 2**-9
+
+
+def test_sine_wraps_far_outside_its_table():
+    builder = Builder(1)
+    network = builder.network(builder.neurons("sine", operand=builder.input, gain=9.0))
+    samples = list(np.arange(-127, 128).reshape(-1, 1, 1) / 32)
+    assert_allclose(
+        reals(quantized(network), samples).ravel(), np.sin(9 * np.ravel(samples)), atol=0.02
+    )
+
+
+@pytest.mark.parametrize("time_constant", [100, 1000])
+def test_a_slow_neuron_settles_where_it_should(time_constant):
+    builder = Builder(1)
+    state = builder.state(1)
+    share = builder.neurons("release", bias=[math.log(time_constant - 1)])
+    target = builder.neurons("logistic", bias=[0.0])
+    network = builder.network(builder.update(state, builder.blend(state, target, share)))
+    settled = reals(quantized(network), [np.zeros((10 * time_constant, 1))])
+    assert settled.item() == pytest.approx(0.5, abs=time_constant * 4e-5)
+
+
+@pytest.mark.parametrize("cell", ["potentiated", "gru", "lstm"])
+@pytest.mark.parametrize("activation", ["tanh", "logistic", "sine"])
+def test_integer_network_tracks_the_real_one(cell, activation):
+    network = stack(cell, 5, [12, 7], activation=activation)
+    sequences = real_sequences(5, [1, 4, 8, 8])
+    assert_allclose(
+        reals(quantized(network), sequences), real_outputs(network, sequences), atol=0.03
+    )
+
+
+def test_a_wide_layer_is_scaled_so_that_no_sum_can_overflow():
+    builder = Builder(2000)
+    network = builder.network(builder.dense([builder.input], 2))
+    integer = quantized(network.with_parameters(np.where(network.trainable, np.float32(0.001), 0)))
+    assert 2**22 < np.abs(integer.parameters_of(1)).sum(axis=1).max() * 128 < 2**23
+    parameters = integer.parameters.copy()
+    parameters[:4000] = 127
+    with pytest.raises(InputError, match="a sum of group 2 exceeds"):
+        dataclasses.replace(integer, parameters=parameters)
+
+
+def test_weights_beyond_the_formats_are_refused():
+    network = stack("potentiated", 3, [4])
+    with pytest.raises(InputError, match="too large for 8 bits"):
+        quantized(network.with_parameters(network.parameters * 1e4))
+
+
+def test_ties_go_to_the_lowest_class():
+    assert decide(np.array([[3, 7, 7], [-5, -9, -6]])).tolist() == [[1, 0], [0, 1]]

@@ -1,0 +1,109 @@
+"""Verilog, bitstreams and programming."""
+
+import dataclasses
+import json
+import os
+import re
+import shutil
+import subprocess
+
+import pytest
+
+import potentia
+from potentia.boards import bitstream
+from potentia.boards.board import ICEBREAKER
+from potentia.boards.cache import cached
+from potentia.sim import verilator
+
+
+def icarus(folder):
+    if not shutil.which("iverilog") and not os.environ.get("CI"):
+        pytest.skip("Icarus Verilog is not installed")
+    command = "iverilog -g2012 *.v && vvp a.out"
+    return subprocess.run(command, shell=True, cwd=folder, capture_output=True, text=True).stdout
+
+
+def test_vectors_pass_in_icarus_until_a_weight_changes(model, few, tmp_path):
+    result = potentia.verilog(tmp_path, model, vectors=few)
+    assert f"module {result.top}(" in (tmp_path / "potentia_top.v").read_text()
+    assert icarus(tmp_path).startswith("PASS")
+    image = (tmp_path / "model.hex").read_text()
+    changed = re.sub(r"(?<=83_0005_)\w+", lambda word: f"{int(word[0], 16) ^ 1:04x}", image)
+    (tmp_path / "model.hex").write_text(changed)
+    assert icarus(tmp_path).startswith("FAIL")
+
+
+def test_the_demo(cli, tmp_path):
+    status, out, _ = cli("demo", "-o", tmp_path, "--json")
+    result = json.loads(out)
+    assert (status, result["mismatches"]) == (0, 0)
+    assert result["accuracy"] > 0.96
+    assert result["cycles_per_step"] <= 110
+    build = json.loads(cli("build", "-o", tmp_path, "--json")[1])
+    assert build["fmax_mhz"] >= build["clock_mhz"] == 48
+    assert (build["lanes"], build["resources"]["dsps"]) == (16, [8, 8])
+    assert result["bitstream"] == build["bitstream"]
+    assert bytes.fromhex("7eaa997e") in (tmp_path / "potentia.bin").read_bytes()[:64]
+
+
+def test_missed_timing_fails_and_keeps_the_old_bitstream(tmp_path, monkeypatch):
+    monkeypatch.setattr(bitstream, "SEEDS", [1])
+    (tmp_path / "potentia.bin").write_text("old")
+    with pytest.raises(bitstream.TimingError, match="runs at 96 MHz"):
+        potentia.build(tmp_path, board=dataclasses.replace(ICEBREAKER, clock_hz=96_000_000))
+    assert (tmp_path / "potentia.bin").read_text() == "old"
+
+
+@pytest.fixture
+def built(tmp_path, monkeypatch):
+    """A build folder, which is also all of PATH."""
+    (tmp_path / "build.json").write_text('{"board": "icebreaker"}')
+    (tmp_path / "potentia.bin").touch()
+    monkeypatch.setenv("PATH", str(tmp_path))
+    return tmp_path
+
+
+def test_flash_calls_the_loader(cli, built):
+    (built / "openFPGALoader").write_text(f'#!/bin/sh\necho "$@" > {built}/called\n')
+    (built / "openFPGALoader").chmod(0o755)
+    assert cli("flash", built, "--persist")[0] == 0
+    expected = f"--board ice40_generic --write-flash {built}/potentia.bin\n"
+    assert (built / "called").read_text() == expected
+
+
+def test_a_missing_loader(cli, built):
+    status, _, err = cli("flash", built)
+    assert (status, err.count("\n")) == (1, 1)
+    assert "openFPGALoader is not on PATH" in err
+
+
+def test_a_verilator_that_cannot_be_had(built, monkeypatch):
+    async def offline(*_, **__):
+        raise RuntimeError("no route")
+
+    monkeypatch.setenv("POTENTIA_CACHE", str(built))
+    monkeypatch.setattr("rattler.solve", offline)
+    for version, usable in (("5.006", False), ("5.040", True)):
+        (built / "verilator").write_text(f"#!/bin/sh\necho Verilator {version}\n")
+        (built / "verilator").chmod(0o755)
+        if usable:
+            assert verilator.find_verilator.__wrapped__().program == str(built / "verilator")
+        else:
+            with pytest.raises(potentia.ToolError, match=r"5\.036 or later .* no route"):
+                verilator.find_verilator.__wrapped__()
+
+
+def test_the_cache_keeps_only_whole_products(tmp_path, monkeypatch):
+    monkeypatch.setenv("POTENTIA_CACHE", str(tmp_path))
+    made = []
+
+    def make(folder):
+        made.append(folder)
+        (folder / "product").write_text(str(len(made)))
+        if len(made) == 1:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        cached("thing", [1], make)
+    products = [(cached("thing", [key], make) / "product").read_text() for key in (1, 1, 2)]
+    assert products == ["2", "2", "3"]
