@@ -85,7 +85,7 @@ def _make(board: Board, files: list[Path], folder: Path, progress: Progress) -> 
     run_yowasp("yosys", ["-q", "-p", script], folder)
     progress(task, 1, 3)
     placement = (
-        f"--quiet --up5k --package sg48 --json netlist.json --pcf {TOP_MODULE}.pcf --asc routed.asc "
+        f"--quiet --up5k --package sg48 --json netlist.json --pcf {TOP_MODULE}.pcf --asc out.asc "
         f"--freq {clock_mhz} --timing-allow-fail --report report.json --log timing.log --seed"
     )
     best = 0.0
@@ -99,8 +99,8 @@ def _make(board: Board, files: list[Path], folder: Path, progress: Progress) -> 
             f"and the {board.name} runs at {clock_mhz:g} MHz"
         )
     progress(task, 2, 3)
-    run_yowasp("icepack", ["routed.asc", BITSTREAM], folder)
-    for bulky in ("routed.asc", "netlist.json"):
+    run_yowasp("icepack", ["out.asc", BITSTREAM], folder)
+    for bulky in ("out.asc", "netlist.json"):
         (folder / bulky).unlink()
     progress(task, 3, 3)
 

@@ -31,7 +31,7 @@ class Packet:
 
 
 class Channel:
-    def __init__(self, line: serial.SerialBase) -> None:
+    def __init__(self, line: serial.Serial) -> None:
         self._line = line
         self._decoder = protocol.ReplyDecoder()
         self._number = secrets.randbelow(256)

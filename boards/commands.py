@@ -60,6 +60,8 @@ class CommandDecoder(wiring.Component):
             m.d.sync += matching.eq(1)
         with m.If(core.samples.ready | ~core.run):
             m.d.sync += core.samples.valid.eq(0)
+        with m.If(self.words.ready):
+            m.d.sync += identifying.eq(0)
         with m.If(acting):
             with m.If(
                 command.matches(Command.CLEAR, Command.ADDRESS, Command.WRITE, Command.START)
@@ -104,8 +106,6 @@ class CommandDecoder(wiring.Component):
             self.words.payload.eq(Mux(identifying, identity, core.results.payload)),
             core.results.ready.eq(self.words.ready & ~identifying),
         ]
-        with m.If(self.words.ready):
-            m.d.sync += identifying.eq(0)
         with m.If(self.abort):
             stopped = (core.run, self.payload.ready, has_command, in_body, acting, identifying)
             m.d.sync += [each.eq(0) for each in (*stopped, checking, starting)]

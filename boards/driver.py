@@ -116,7 +116,7 @@ class Device:
             raise LostTrackError("the board does not hold what was loaded")
         limit, shape = fixed.SOURCE_LIMIT, (PROBE_STEPS, program.network.graph.inputs)
         probe = [np.random.default_rng(0).integers(-limit, limit, shape, np.int8, endpoint=True)]
-        if (list(self._stream(program, probe)) != program.network.results(probe)).any():
+        if not np.array_equal(list(self._stream(program, probe)), program.network.results(probe)):
             # Do not leave a model on the board that the next run would take for verified.
             list(self._channel.exchange([*packets.load_packets({}), packets.PING], 1))
             raise BoardError("the board's answer to a probe differs from the integer model's")

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -16,11 +17,11 @@ from potentia.golden.types import Array
 
 def sum_bound(weights: Array | None, bias: Array, gain: Array) -> Array:
     """The largest magnitude that each row's sum can reach, whatever the inputs."""
-    bound: Array = np.abs(bias) * 2**fixed.BIAS_SHIFT
+    bound = np.abs(bias) * 2**fixed.BIAS_SHIFT
     bound = bound + np.abs(gain) * (-fixed.VALUE_MIN >> fixed.SOURCE_SHIFT)
     if weights is not None:
         bound = bound + np.abs(weights).sum(axis=1) * 2 ** (fixed.SOURCE_BITS - 1)
-    return bound
+    return np.asarray(bound)
 
 
 def decide(outputs: Array) -> Array:
@@ -122,7 +123,7 @@ class IntegerNetwork:
         return ring
 
     @cached_property
-    def _rules(self) -> tuple[Array, ...]:
+    def _rules(self) -> Any:
         numbers = range(len(self.graph.groups))
         by_column = [
             self.parameters_of(number).ravel("F" if isinstance(group, WeightedSum) else "C")

@@ -34,7 +34,7 @@ def net_input(total: int, bias: int, gain: int, operand: int, shift: int, wraps:
     exact = total + (bias << fixed.BIAS_SHIFT) + (gain * operand >> fixed.SOURCE_SHIFT)
     scaled = exact << fixed.NET_LIFT >> shift
     if wraps:
-        return (scaled - fixed.VALUE_MIN) % 2**fixed.VALUE_BITS + fixed.VALUE_MIN
+        return (scaled - fixed.VALUE_MIN) % (1 << fixed.VALUE_BITS) + fixed.VALUE_MIN
     return saturate(scaled)
 
 

@@ -60,15 +60,12 @@ class Allocation:
         widths = [self._sizes[value] for value in ring]
         self.stride = sum(widths)
         if sources <= config.sources and operands <= config.operands:
-            for self.stride in (sum(widths), max(widths), 1 << (max(widths) - 1).bit_length()):
-                if (stuck := self._place_all()) is None:
-                    break
-            else:
-                # There are words enough, but not in one piece.
-                if "source" in self.uses[stuck].banks:
-                    sources = max(sources + self._sizes[stuck], config.sources + 1)
-                else:
-                    operands = max(operands + self._sizes[stuck], config.operands + 1)
+            stuck = self._place_with_any_stride(widths)
+            # There may be words enough, but not in one piece.
+            if stuck is not None and "source" in self.uses[stuck].banks:
+                sources = max(sources + self._sizes[stuck], config.sources + 1)
+            elif stuck is not None:
+                operands = max(operands + self._sizes[stuck], config.operands + 1)
         self.needs = [
             Need("words of 8-bit state", sources, config.sources),
             Need("words of 16-bit state", operands, config.operands),
@@ -91,6 +88,13 @@ class Allocation:
         """
         history = self.uses[value].history
         return range(-1, history + 1) if value == 0 else range(max(history, 1) + 1)
+
+    def _place_with_any_stride(self, widths: list[int]) -> int | None:
+        for stride in (sum(widths), max(widths), 1 << (max(widths) - 1).bit_length()):
+            self.stride = stride
+            if (stuck := self._place_all()) is None:
+                break
+        return stuck
 
     def _place_all(self) -> int | None:
         """First fit, widest first. Returns the value that found no room, if any."""
@@ -121,8 +125,7 @@ class Allocation:
 
 def _blocked(taken: Array, cells: Array) -> Array:
     """For each address, whether `cells` counted from it would land on something taken."""
-    blocked: Array = taken[(np.arange(len(taken))[:, None] + cells) % len(taken)].any(axis=1)
-    return blocked
+    return np.asarray(taken[(np.arange(len(taken))[:, None] + cells) % len(taken)].any(axis=1))
 
 
 def _uses(ordered: list[list[Operation]]) -> dict[int, Use]:

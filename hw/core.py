@@ -33,7 +33,7 @@ class Core(wiring.Component):
     Write a program through `load` while `run` is low. Raising `run` starts it from the zero
     state. It then takes `samples`, one channel per transfer, and answers each sequence on
     `results` with the outputs, the winner and its margin. For test benches, `step` marks the
-    start of each step and `trace` holds a value that the pipeline computed whenever `tracing` is high.
+    start of each step, and while `tracing` is high `trace` holds a value just computed.
     """
 
     def __init__(self, config: CoreConfig) -> None:

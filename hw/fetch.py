@@ -1,7 +1,7 @@
 """Reading run-length instructions out of block RAM."""
 
 from amaranth.hdl import Module, Mux, Signal
-from amaranth.lib import data, enum, wiring
+from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from potentia.hw.isa import Load
@@ -17,9 +17,7 @@ class Fetcher(wiring.Component):
 
     JUMP_CYCLES = 3
 
-    def __init__(
-        self, layout: data.StructLayout, depth: int, bank: int, waits_at: enum.Enum
-    ) -> None:
+    def __init__(self, layout: data.StructLayout, depth: int, bank: int, waits_at: int) -> None:
         self._memory, self._waits_at = LoadedRam(layout, depth, bank), waits_at
         super().__init__(
             {
@@ -58,7 +56,7 @@ class Fetcher(wiring.Component):
             m.d.sync += [remaining.eq(remaining - 1), self.waiting.eq(self.waiting & ~self.resume)]
             m.d.sync += self.last.eq(Mux(self.waiting, self.resume, remaining == 1))
         with m.If(self.jump | ~fetched):
-            m.d.sync += [each.eq(0) for each in (op.as_value(), self.first, self.waiting)]
+            m.d.sync += [each.eq(0) for each in (op, self.first, self.waiting)]
             m.d.sync += self.last.eq(1)
         with m.If(self.jump):
             m.d.sync += [address.eq(self.target), fetched.eq(0)]

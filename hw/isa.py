@@ -3,8 +3,10 @@
 Every instruction lasts `extra + 1` cycles, and its addresses count up by one each cycle.
 """
 
+import enum
+
 from amaranth.hdl import signed
-from amaranth.lib import data, enum
+from amaranth.lib import data
 
 from potentia.golden import fixed
 from potentia.hw.config import CoreConfig
@@ -13,7 +15,7 @@ WORD_BITS = 16
 LONGEST_RUN = 512
 
 
-class Bank(enum.IntEnum, shape=8):
+class Bank(enum.IntEnum):
     """The first 16-bit column of each loadable memory. Further columns follow it."""
 
     SETTINGS = 0
@@ -38,7 +40,7 @@ class Load(data.Struct):
     """One write to a loadable memory. Inside the core, `index` and `word` lag by a cycle."""
 
     valid: 1
-    bank: Bank.as_shape()
+    bank: 8
     index: 16
     word: WORD_BITS
 
@@ -60,7 +62,7 @@ class Sample(data.Struct):
     """Read on a step's final channel: this step ends the sequence."""
 
 
-class ArrayOp(enum.Enum, shape=3):
+class ArrayOp(enum.IntEnum):
     IDLE = 0
     MULTIPLY = 1
     """Broadcast a source to every lane, and add its product with the lane's next weight."""
@@ -72,7 +74,7 @@ class ArrayOp(enum.Enum, shape=3):
     """Three cycles if taken, else one."""
 
 
-class IssueOp(enum.Enum, shape=3):
+class IssueOp(enum.IntEnum):
     IDLE = 0
     STOP = 1
     """End the routine. Word 0 of the pipeline's program must be this."""
@@ -84,7 +86,7 @@ class IssueOp(enum.Enum, shape=3):
     """The same, taking the next finished sum."""
 
 
-class Report(enum.Enum, shape=2):
+class Report(enum.IntEnum):
     NONE = 0
     OUTPUT = 1
     """Send the result out, and enter it in the arg-max."""

@@ -100,7 +100,7 @@ class NeuronPipeline(wiring.Component):
         m.submodules.net_input = net = NetInput()
         m.submodules.activation = activation = LookupUnit(self._config.tables)
 
-        operates = issue.op.as_value().matches(IssueOp.NEURON, IssueOp.SUMMED)
+        operates = issue.op.matches(IssueOp.NEURON, IssueOp.SUMMED)
         row = Signal.like(rows.address, name="row", reset_less=True)
         row_done = staged(m, operates & (fetcher.last | ~issue.one_row), "row_done")
         with m.If(self.launch):
@@ -109,7 +109,7 @@ class NeuronPipeline(wiring.Component):
             m.d.sync += row.eq(row + 1)
 
         turns = staged(
-            m, issue.op.as_value().matches(IssueOp.TURN, IssueOp.SUMMED), "turns", READS_OPERAND + 1
+            m, issue.op.matches(IssueOp.TURN, IssueOp.SUMMED), "turns", READS_OPERAND + 1
         )
         m.d.comb += [
             rows.load.eq(self.load),

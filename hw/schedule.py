@@ -51,8 +51,8 @@ class Timeline:
 
     def _cells(self, access: Access, frame: int) -> Array:
         if access.memory == "source":
-            return (access.cells + frame) % self._config.sources
-        return access.cells % self._config.operands
+            return np.remainder(access.cells + frame, self._config.sources)
+        return np.remainder(access.cells, self._config.operands)
 
 
 def cycles_of(item: Item) -> int:

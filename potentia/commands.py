@@ -30,12 +30,12 @@ def demo(arguments: Namespace, progress: Progress) -> Outcome:
     folder, model, test, training = map(
         shlex.quote, (arguments.output, result.model, result.test_data, result.training_data)
     )
-    microseconds = result.cycles_per_step / result.build.clock_mhz
+    cycles, clock = result.cycles_per_step, result.build.clock_mhz
     text = f"""
 Japanese Vowels: which of 9 speakers is talking? 12 inputs, 32 potentiated neurons.
   Accuracy    {result.accuracy:.1%} of the test utterances, on the emulated iCEBreaker
   Bit-exact   {result.mismatches} mismatches in {result.values_compared:,} values
-  Speed       {result.cycles_per_step:.1f} cycles per step, {microseconds:.2f} us at {result.build.clock_mhz:g} MHz
+  Speed       {cycles:.1f} cycles per step, {cycles / clock:.2f} us at {clock:g} MHz
   Bitstream   {result.bitstream} (timing met: {result.build.fmax_mhz:.1f} MHz)
 
 Next, with `uv run` in front if you use uv:
@@ -152,7 +152,7 @@ def build(arguments: Namespace, progress: Progress) -> Outcome:
             f"  {name:<12}{used:>6,} of {total:,}"
             for name, (used, total) in result.resources.items()
         ),
-        f"It holds no model. Run `potentia flash {shlex.quote(arguments.output)}`, then `potentia load`.",
+        "It holds no model: put it on a board with `potentia flash`, then use `potentia load`.",
     ]
     return Outcome(asdict(result), "\n".join(lines))
 
@@ -179,7 +179,7 @@ def load(arguments: Namespace, progress: Progress) -> Outcome:
     model = potentia.load(arguments.model)
     with potentia.Device(arguments.port, progress) as device:
         result = device.load(model)
-    text = f"Loaded and verified: {result.bytes:,} bytes in {result.seconds:.2f} s, hash {result.digest:08x}."
+    text = f"Loaded and verified {result.digest:08x}: {result.bytes:,} bytes in {result.seconds:.2f} s."
     return Outcome(asdict(result), text)
 
 

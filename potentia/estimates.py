@@ -17,7 +17,7 @@ LINK_SAMPLE_STEPS = 4096
 
 @dataclass(frozen=True)
 class Info:
-    """Speeds are for sequences of `steps` steps, readout included. They are `None` without a fit."""
+    """Speeds are for sequences of `steps` steps, readout included. A misfit has none."""
 
     fits: bool
     board: str

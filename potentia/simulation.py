@@ -17,7 +17,7 @@ class Simulation:
     values_compared: int
     mismatches: int
     cycles_per_step: float
-    """Counted at the level `core`; at `pins`, where the link sets the pace, it is the compiler's."""
+    """Counted at the level `core`. At `pins` the link sets the pace, so it is the compiler's."""
     accuracy: float | None
     """Of the gateware's own answers."""
     link_cycles_per_step: float | None = None

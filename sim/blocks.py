@@ -30,7 +30,7 @@ DIVISOR = 16
 
 def blocks_bench() -> Path:
     """A block's port `p` becomes `<block>_p`."""
-    blocks = {
+    blocks: dict[str, wiring.Component] = {
         "dsp": LanePair(Family.ICE40),
         "portable": LanePair(Family.PORTABLE),
         "tree": Multiplier(17, signed(16)),

@@ -100,7 +100,7 @@ class Emulator:
 
     def wait(self) -> None:
         """Block for as long as the board runs."""
-        self._thread.join()
+        self._stopping.wait()
 
     def close(self) -> None:
         if not self._stopping.is_set():

@@ -33,12 +33,10 @@ def build_bench(
 def run_bench(
     bench: Path, module: str, folder: Path, *, only: str = ".", waves: bool = False
 ) -> int:
-    """Run the tests of `module` whose names match `only`, in `folder`. All must pass; returns their number."""
+    """Run the tests of `module` whose names match `only`, in `folder`. Returns how many; all pass."""
     library = find_libpython.find_libpython()
     if not library:
-        raise ToolError(
-            "cocotb needs a Python with a shared library, such as `uv python install` gives"
-        )
+        raise ToolError("cocotb needs a Python with a shared library: try `uv python install`")
     results = folder / "results.xml"
     environment = {
         **os.environ,

@@ -13,6 +13,7 @@ hypothesis.settings.register_profile(
     derandomize=True,
     database=None,
     deadline=None,
+    phases=[hypothesis.Phase.generate],  # shrinking would run hundreds of simulations
     max_examples=int(os.environ.get("POTENTIA_EXAMPLES", 25)),
     suppress_health_check=list(hypothesis.HealthCheck),
 )

@@ -74,7 +74,11 @@ def random_networks(draw, largest=20):
         if not tap(computed, builder.size(state)):
             add_neurons(builder.size(state))
         builder.update(state, tap(values[1 + len(states) :], builder.size(state)))
-    network = builder.network(tap(values[1 + len(states) :]))
+    try:
+        network = builder.network(tap(values[1 + len(states) :]))
+    except InputError as error:
+        assume("each only once" not in str(error))  # two states turned out to be one group
+        raise
     return network.with_parameters(network.parameters * draw(st.sampled_from([1, 1, 0.05, 6])))
 
 

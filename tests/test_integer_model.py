@@ -82,7 +82,7 @@ def test_integer_network_tracks_the_real_one(cell, activation):
 def test_a_wide_layer_is_scaled_so_that_no_sum_can_overflow():
     builder = Builder(2000)
     network = builder.network(builder.dense([builder.input], 2))
-    integer = quantized(network.with_parameters(np.where(network.trainable, np.float32(0.001), 0)))
+    integer = quantized(network.with_parameters(np.where(network.trainable, np.float32(0.0012), 0)))
     assert 2**22 < np.abs(integer.parameters_of(1)).sum(axis=1).max() * 128 < 2**23
     parameters = integer.parameters.copy()
     parameters[:4000] = 127

@@ -84,5 +84,5 @@ def test_a_miswired_graph_names_its_fault():
     with pytest.raises(InputError, match="never updated"):
         builder.network(builder.dense([state], 2))
     builder.update(state, builder.add(state, builder.dense([builder.input], 5)))
-    with pytest.raises(InputError, match="has 5 values but reads|has 4 values but reads"):
+    with pytest.raises(InputError, match="has 5 values but reads 4"):
         builder.network(builder.neurons(operand=state))

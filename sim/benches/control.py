@@ -65,7 +65,7 @@ async def sequencer(dut: Any) -> None:
     await block.reset()
     ports = ["step", "launch", "multiply", "latch", "column", "source"]
     for frame in range(0, 1000, 100):
-        for waits_for_room in block.flags(5 + block.random.integers(600)):
+        for waits_for_room in block.flags(5 + int(block.random.integers(600))):
             await block.cycle(
                 has_input=waits_for_room, has_room=not waits_for_room, next_frame=frame
             )
@@ -99,7 +99,7 @@ async def neuron_pipeline(dut: Any) -> None:
     )
     await block.reset()
     for frame in (0, 17, 900):
-        await block.idle(5 + block.random.integers(30))
+        await block.idle(5 + int(block.random.integers(30)))
         totals, lead = block.numbers(16, size), timing.FIRST_ISSUE - 1
         inputs = {"launch": [1], "routine": [1], "frame": [frame]}
         late_totals = np.pad(totals, (lead + timing.READS_TOTAL, size))

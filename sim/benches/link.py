@@ -70,14 +70,14 @@ async def frame_receiver(dut: Any) -> None:
         frame = encode_frame(Kind.DATA, number, payload)
         damaged = bytearray(frame)
         damaged[block.random.integers(len(frame) - 1)] ^= 1 << block.random.integers(8)
-        await arrive(damaged + frame[1:] + encode_frame(Kind.DATA, number + 1, b"early"))
+        await arrive(bytes(damaged) + frame[1:] + encode_frame(Kind.DATA, number + 1, b"early"))
         await arrive(frame + frame)
         assert (block["expected"], block["gaps"]) == ((number + 1) % 256, gaps + number - 249)
     payloads += [awkward_bytes(block, protocol.MAX_PAYLOAD) for _ in range(2)]
     for number, payload in enumerate([*payloads[-2:], bytes(100)], start=262):
         await arrive(encode_frame(Kind.DATA, number, payload), reading=False)
     await arrive(b"", then=4000)
-    assert (block["expected"], released) == (264 % 256, b"".join(payloads))
+    assert (block["expected"], bytes(released)) == (264 % 256, b"".join(payloads))
 
 
 @cocotb.test()
@@ -98,7 +98,7 @@ async def frame_transmitter(dut: Any) -> None:
             taken, offering = taken + 1, False
         if ready and block["octets_valid"]:
             octets.append(block["octets_payload"])
-    replies = list(protocol.ReplyDecoder().feed(octets))
+    replies = list(protocol.ReplyDecoder().feed(bytes(octets)))
     lengths = [len(reply.words) for reply in replies]
     assert (lengths[0], max(lengths)) == (0, protocol.REPLY_WORDS)
     assert [word for reply in replies for word in reply.words] == words
