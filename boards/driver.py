@@ -74,7 +74,7 @@ class Device:
 
     def run(self, model: Model, data: Dataset) -> Recognition:
         """Recognise sequences on the board, first loading `model` if it holds another."""
-        return model.interpret(self.results(model.integer, model.scaling.samples(data)), data)
+        return model.interpret(self.results(model.integer, model.samples(data)), data)
 
     def results(self, network: IntegerNetwork, sequences: Sequence[Array]) -> Array:
         """The chip's words for each sequence of 8-bit samples."""

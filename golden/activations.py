@@ -26,5 +26,7 @@ ACTIVATIONS = {
     # 1 - logistic: the share that a blend takes from its candidate, given a gate that keeps.
     "release": Activation(lambda net: 0.5 - 0.5 * np.tanh(net / 2), 8.0),
     "sine": Activation(np.sin, math.pi, periodic=True),
+    "step": Activation(lambda net: 1.0 * (net >= 0), 1.0),
+    "sign": Activation(lambda net: 2.0 * (net >= 0) - 1, 1.0),
 }
 FUNCTIONS = (LINEAR, *ACTIVATIONS)

@@ -1,5 +1,7 @@
 """The number formats that the integer model and the gateware share."""
 
+import zlib
+
 VALUE_BITS = 16
 VALUE_MAX = 2 ** (VALUE_BITS - 1) - 1
 VALUE_MIN = -VALUE_MAX - 1
@@ -38,3 +40,12 @@ POSITION_BITS = 6
 IGNORED_BITS = VALUE_BITS - SEGMENT_BITS - POSITION_BITS
 SLOPE_BITS = 13
 SLOPE_LIMIT = 2 ** (SLOPE_BITS - 1) - 1
+
+NOISE_TAPS = (32, 30, 26, 25)
+"""Each new bit of noise is the exclusive or of those this far back. The period is 2**32 - 1."""
+NOISE_START = 0x9E37 << 16
+
+
+def noise_seed(seed: int) -> int:
+    """The low half of the generator's first state. Hashing keeps neighbouring seeds unalike."""
+    return zlib.crc32(str(seed).encode()) % 2**16

@@ -7,7 +7,7 @@ import numpy as np
 from potentia.golden import fixed
 from potentia.golden.activations import ACTIVATIONS
 from potentia.golden.errors import InputError
-from potentia.golden.graph import Graph, Mix, Neurons, WeightedSum
+from potentia.golden.graph import Graph, Mix, Neurons, Noise, WeightedSum
 from potentia.golden.types import Array
 
 LOWEST_POINT = -fixed.UNIT_POINT
@@ -22,12 +22,13 @@ def binary_points(graph: Graph, peaks: Array) -> Array:
     for number, group in enumerate(graph.groups):
         if isinstance(group, WeightedSum):
             points[number] = 0
+    supplied = [0, *graph.numbers(Noise)]
     mixes = [(number, group) for number, group in enumerate(graph.groups) if isinstance(group, Mix)]
     while True:
         before = points.copy()
         for number, mix in mixes:
             _reconcile(points, number, mix)
-        if points.min() < LOWEST_POINT or points[0] != fixed.INPUT_POINT:
+        if points.min() < LOWEST_POINT or (points != before)[supplied].any():
             raise InputError(f"group {points.argmin()} grows beyond what 16 bits can hold")
         if (points == before).all():
             return points

@@ -3,15 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from potentia.golden import fixed
 from potentia.golden.activations import ACTIVATIONS, LINEAR
+from potentia.golden.decisions import ranking
 from potentia.golden.errors import InputError
-from potentia.golden.graph import Graph, Mix, Neurons, WeightedSum
-from potentia.golden.plan import plan
+from potentia.golden.graph import Given, Graph, Mix, Neurons, Noise, WeightedSum
+from potentia.golden.plan import Plan, plan
 from potentia.golden.types import Array
 
 
@@ -22,13 +23,6 @@ def sum_bound(weights: Array | None, bias: Array, gain: Array) -> Array:
     if weights is not None:
         bound = bound + np.abs(weights).sum(axis=1) * 2 ** (fixed.SOURCE_BITS - 1)
     return np.asarray(bound)
-
-
-def decide(outputs: Array) -> Array:
-    """Each row's winner and its margin over the runner-up. Ties go to the lowest class."""
-    floor = np.full((len(outputs), 1), fixed.VALUE_MIN)
-    ranked = np.sort(np.hstack([floor, outputs]), axis=1)
-    return np.column_stack([outputs.argmax(axis=1), ranked[:, -1] - ranked[:, -2]])
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +43,8 @@ class IntegerNetwork:
 
     def __post_init__(self) -> None:
         graph = self.graph
+        if graph.numbers(Given):
+            raise InputError("a network that needs a teacher cannot run on the chip")
         shapes = {
             "parameters": (graph.parameter_count,),
             "shifts": (graph.value_offsets[-1],),
@@ -94,44 +90,70 @@ class IntegerNetwork:
         activation = ACTIVATIONS.get(group.function) if isinstance(group, Neurons) else None
         return bool(activation and activation.periodic)
 
-    def outputs(self, sequences: Sequence[Array]) -> Array:
-        """The output codes for each sequence of 8-bit samples."""
-        slots = self.graph.history + 1
-        outputs = np.empty((len(sequences), self.graph.outputs), int)
-        for index, samples in enumerate(sequences):
-            final = self._run(samples, slots)[(len(samples) - 1) % slots]
-            outputs[index] = self.graph.values_of(self.graph.output, final)
-        return outputs
+    @property
+    def answer_point(self) -> int:
+        """The binary point of an answer. Votes are whole numbers."""
+        return 0 if self.graph.decision.kind == "mode" else int(self.points[self.graph.output])
 
     def results(self, sequences: Sequence[Array]) -> Array:
-        """What the chip reports for each sequence: the outputs, the winner and its margin."""
-        outputs = self.outputs(sequences)
-        return np.hstack([outputs, decide(outputs)])
+        """The chip's reports on sequences of 8-bit samples: outputs, winner and margin in a row.
+
+        There is a row for each sequence, or for each step in the order of the last sweep.
+        """
+        graph, answers = self.graph, []
+        for samples in sequences:
+            if graph.output in graph.every_step:
+                outputs = graph.values_of(graph.output, self.trace(samples))
+                answers.append(graph.decision.answers(outputs, backwards=graph.ends_backwards))
+            else:
+                ring = self._run(samples, graph.history + 1)
+                final = ring[(len(samples) + graph.settle - 1) % len(ring)]
+                answers.append(graph.values_of(graph.output, final)[None].copy())
+        outputs = np.concatenate(answers).astype(int)
+        return np.column_stack([outputs, *ranking(outputs, fixed.VALUE_MIN)])
 
     def trace(self, samples: Array) -> Array:
-        """Every value at every step. Groups that only the output needs fill just the last."""
-        return self._run(samples, len(samples) + self.graph.history)[: len(samples)]
+        """Every value at every step. Groups that only a last-step output needs fill just that."""
+        steps = len(samples) + self.graph.settle
+        values = self._run(samples, steps + self.graph.history)[:steps]
+        return values[::-1] if self.graph.ends_backwards else values
 
     def _run(self, samples: Array, slots: int) -> Array:
         # Numba takes a while to import, and describing a model does not need it.
-        from potentia.golden import integer_rules
+        from potentia.golden import integer_rules, noise
 
-        if samples.dtype != np.int8 or samples.shape[1:] != (self.graph.inputs,):
-            raise InputError(f"the network takes 8-bit samples of {self.graph.inputs} channels")
-        ring = np.zeros((slots, self.graph.value_offsets[-1]), np.int32)
-        integer_rules.run(*self._rules, np.ascontiguousarray(samples), ring)
+        graph, run = self.graph, cast(Any, integer_rules.run)
+        if samples.dtype != np.int8 or samples.shape[1:] != (graph.inputs,):
+            raise InputError(f"the network takes 8-bit samples of {graph.inputs} channels")
+        steps, columns = len(samples) + graph.settle, self._supplied_columns
+        supplied = np.zeros((steps, len(columns)), np.int16)
+        supplied[: len(samples), : graph.inputs] = samples.astype(np.int16) << fixed.SOURCE_SHIFT
+        if drawn := len(columns) - graph.inputs:
+            supplied[:, graph.inputs :] = noise.Generator([graph.seed]).draw(steps, drawn)[..., 0]
+        ring = np.zeros((slots, graph.value_offsets[-1]), np.int32)
+        for sweep, sweep_plan in enumerate(self._plans):
+            if sweep:
+                ring[:steps], columns = ring[:steps][::-1], columns[:0]
+            run(*sweep_plan, *self._rules, supplied, columns, ring)
         return ring
 
     @cached_property
-    def _rules(self) -> Any:
-        numbers = range(len(self.graph.groups))
+    def _plans(self) -> list[Plan]:
+        return [plan(self.graph, sweep) for sweep in range(self.graph.sweeps)]
+
+    @cached_property
+    def _supplied_columns(self) -> Array:
+        return np.r_[tuple(map(self.graph.rows, [0, *self.graph.numbers(Noise)]))]  # type: ignore[no-any-return]
+
+    @cached_property
+    def _rules(self) -> tuple[Array, ...]:
         by_column = [
             self.parameters_of(number).ravel("F" if isinstance(group, WeightedSum) else "C")
             for number, group in enumerate(self.graph.groups)
         ]
         arrays = (np.concatenate(by_column), self.shifts, self.tables, self.table_numbers)
-        wraps = np.array([self.wraps(number) for number in numbers])
-        return (*plan(self.graph), *(array.astype(np.int32) for array in arrays), wraps)
+        wraps = np.array([self.wraps(number) for number in range(len(self.graph.groups))])
+        return (*(array.astype(np.int32) for array in arrays), wraps)
 
 
 def _within(what: str, values: Array, limit: int) -> None:

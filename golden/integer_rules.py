@@ -6,7 +6,7 @@ import numpy as np
 from numba import njit
 
 from potentia.golden import fixed
-from potentia.golden.plan import BLEND, NEURONS, SUM
+from potentia.golden.plan import BLEND, NEURONS, OUTER, SUM
 from potentia.golden.types import Array
 
 _compiled = njit(cache=True, nogil=True)
@@ -34,7 +34,7 @@ def net_input(total: int, bias: int, gain: int, operand: int, shift: int, wraps:
     exact = total + (bias << fixed.BIAS_SHIFT) + (gain * operand >> fixed.SOURCE_SHIFT)
     scaled = exact << fixed.NET_LIFT >> shift
     if wraps:
-        return (scaled - fixed.VALUE_MIN) % (1 << fixed.VALUE_BITS) + fixed.VALUE_MIN
+        scaled = (scaled - fixed.VALUE_MIN) % (1 << fixed.VALUE_BITS) + fixed.VALUE_MIN
     return saturate(scaled)
 
 
@@ -78,16 +78,20 @@ def run(
     tables: Array,
     table_numbers: Array,
     wraps: Array,
-    samples: Array,
+    supplied: Array,
+    columns: Array,
     ring: Array,
 ) -> None:
-    """Run one sequence. Step `t` lands in row `t` of the zeroed `ring`, modulo its length."""
-    for step in range(len(samples)):
+    """Run one sweep. Step `t` lands in row `t` of `ring`, modulo its length.
+
+    `supplied[t]` holds the samples and the noise, which belong in `columns`.
+    """
+    for step in range(len(supplied)):
         values = ring[step % len(ring)]
-        for channel in range(samples.shape[1]):
-            values[channel] = samples[step, channel] << fixed.SOURCE_SHIFT
+        for index, column in enumerate(columns):
+            values[column] = supplied[step, index]
         for group in groups:
-            if not group.every_step and step < len(samples) - 1:
+            if not group.every_step and step < len(supplied) - 1:
                 continue
             taps = all_taps[group.tap : group.tap + group.taps]
             result = values[group.start : group.start + group.size]
@@ -105,6 +109,11 @@ def run(
                     table = tables[table_numbers[group.number]]
                     for row in range(group.size):
                         result[row] = look_up(table, result[row])
+            elif group.kind == OUTER:
+                mixed, gates = _read(ring, step, taps[0]), _read(ring, step, taps[1])
+                for row in range(group.size):
+                    outer, inner = divmod(row, len(mixed))
+                    result[row] = mix(mixed[inner], gates[outer], 0, False, shift[row])
             else:
                 mixed, gates = _read(ring, step, taps[0]), _read(ring, step, taps[1])
                 bases, blend = _read(ring, step, taps[2]), group.kind == BLEND

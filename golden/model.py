@@ -1,24 +1,27 @@
-"""A trained model: everything between a user's sequences and their labels."""
+"""A trained model: everything between a user's sequences and their answers."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from potentia.golden.dataset import Dataset
+from potentia.golden.decisions import ranking
 from potentia.golden.errors import InputError
-from potentia.golden.graph import Graph, Network
+from potentia.golden.graph import Graph
 from potentia.golden.integer import IntegerNetwork
+from potentia.golden.network import Network
 from potentia.golden.scaling import Scaling
 from potentia.golden.types import Array
 
 
 @dataclass(frozen=True, eq=False)
 class Recognition:
-    """The answer for each sequence, in the data's order."""
+    """An entry for each sequence. Under the decision `every`, it has an entry for each step."""
 
-    predictions: list[str]
-    outputs: Array
-    confidences: Array
+    predictions: list[Any]
+    outputs: Any
+    confidences: Any
     """The margin between the two largest outputs."""
     accuracy: float | None
     """The fraction of predictions that match the labels, if the data has any."""
@@ -30,8 +33,9 @@ class Model:
     integer: IntegerNetwork
     scaling: Scaling
     classes: tuple[str, ...]
+    """A name for each output."""
     typical_steps: float
-    """The mean length of the training sequences."""
+    """The mean number of samples in a training sequence."""
 
     def __post_init__(self) -> None:
         graph, scaling = self.graph, self.scaling
@@ -40,10 +44,12 @@ class Model:
             "parameters": parameters.shape == trainable.shape == (graph.parameter_count,)
             and parameters.dtype == np.float32
             and np.isfinite(parameters).all(),
-            "input scales": scaling.mean.shape == scaling.deviation.shape == (graph.inputs,)
+            "input scales": scaling.mean.shape == scaling.deviation.shape == (len(scaling.mean),)
+            and scaling.inputs == graph.inputs
+            and min(scaling.parts or [1]) > 0
             and np.isfinite(scaling.mean).all()
             and (scaling.deviation > 0).all(),
-            "class names": len(set(self.classes)) == len(self.classes) == graph.outputs > 1,
+            "class names": len(set(self.classes)) == len(self.classes) == graph.outputs,
             "typical lengths": 1 <= self.typical_steps < np.inf,
         }
         for part in (part for part, is_sound in sound.items() if not is_sound):
@@ -53,27 +59,43 @@ class Model:
     def graph(self) -> Graph:
         return self.network.graph
 
+    def samples(self, data: Dataset) -> list[Array]:
+        """The 8-bit codes that the chip takes."""
+        return self.graph.decidable(self.scaling.samples(data), data.name)
+
     def run(self, data: Dataset) -> Recognition:
-        """Recognise sequences with the integer model, exactly as the chip does."""
-        return self.interpret(self.integer.results(self.scaling.samples(data)), data)
+        """Answer with the integer model, exactly as the chip does."""
+        return self.interpret(self.integer.results(self.samples(data)), data)
 
     def run_float(self, data: Dataset) -> Recognition:
-        """Recognise sequences with the network as it was before rounding."""
+        """Answer with the network as it was before rounding."""
         # Numba takes a while to import, and describing a model does not need it.
-        from potentia.golden.bptt import real_outputs
+        from potentia.golden.unfolding import real_answers
 
-        outputs = real_outputs(self.network, self.scaling.standardise(data))
-        ranked = np.sort(outputs, axis=1)
-        return self._label(outputs, outputs.argmax(axis=1), ranked[:, -1] - ranked[:, -2], data)
+        sequences = self.graph.decidable(self.scaling.standardise(data), data.name)
+        outputs = real_answers(self.network, sequences)
+        return self._label(outputs, *ranking(outputs), data)
 
     def interpret(self, results: Array, data: Dataset) -> Recognition:
         """Turn the chip's words (outputs, winner, margin) into labels and real numbers."""
-        reals = results * 2.0 ** -int(self.integer.points[self.graph.output])
+        reals = results * 2.0**-self.integer.answer_point
         return self._label(reals[:, :-2], results[:, -2], reals[:, -1], data)
 
     def _label(self, outputs: Array, winners: Array, margins: Array, data: Dataset) -> Recognition:
-        predictions = [self.classes[winner] for winner in winners]
+        graph, parts = self.graph, self.scaling.parts
+        lengths = [parts[0] if parts else len(sequence) for sequence in data.sequences]
+        rows = [graph.reports(length) for length in lengths]
+        names = np.array(self.classes, object)[winners]
+        margins = margins if graph.outputs > 1 else np.zeros(len(margins))
         accuracy = None
         if data.labels is not None:
-            accuracy = sum(map(str.__eq__, predictions, data.labels)) / len(data)
-        return Recognition(predictions, outputs, margins, accuracy)
+            accuracy = float(np.mean(names == np.repeat(np.array(data.labels, object), rows)))
+        if graph.decision.kind != "every":
+            return Recognition(names.tolist(), outputs, margins, accuracy)
+
+        def by_sequence(values: Array) -> list[Array]:
+            pieces = np.split(values, np.cumsum(rows)[:-1])
+            return [piece[::-1] if graph.ends_backwards else piece for piece in pieces]
+
+        predictions = [piece.tolist() for piece in by_sequence(names)]
+        return Recognition(predictions, by_sequence(outputs), by_sequence(margins), accuracy)

@@ -9,11 +9,13 @@ from typing import Any
 import safetensors
 import safetensors.numpy
 
+from potentia.golden.decisions import Decision
 from potentia.golden.errors import InputError, about_file
 from potentia.golden.files import replace_file
-from potentia.golden.graph import Graph, Group, Input, Mix, Network, Neurons, Tap, WeightedSum
+from potentia.golden.graph import Graph, Group, Input, Mix, Neurons, Noise, Tap, WeightedSum
 from potentia.golden.integer import IntegerNetwork
 from potentia.golden.model import Model
+from potentia.golden.network import Network
 from potentia.golden.scaling import Scaling
 from potentia.golden.types import Array, FilePath
 
@@ -22,6 +24,7 @@ MAX_BYTES = 256 * 2**20
 
 _KINDS: dict[str, type[Group]] = {
     "input": Input,
+    "noise": Noise,
     "sum": WeightedSum,
     "neurons": Neurons,
     "mix": Mix,
@@ -46,6 +49,11 @@ def save(model: Model, path: FilePath) -> Path:
             for group in model.graph.groups
         ],
         "output": model.graph.output,
+        "decision": str(model.graph.decision),
+        "sweep_starts": model.graph.sweep_starts,
+        "settle": model.graph.settle,
+        "seed": model.graph.seed,
+        "parts": model.scaling.parts,
         "classes": model.classes,
         "typical_steps": model.typical_steps,
     }
@@ -86,11 +94,21 @@ def _read(path: FilePath) -> Model:
         tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
     if description.pop("sha256") != _checksum(description, tensors):
         raise InputError("the model file is damaged: its checksum does not match")
-    graph = Graph(tuple(map(_group, description["groups"])), description["output"])
+    graph = Graph(
+        tuple(map(_group, description["groups"])),
+        description["output"],
+        Decision.parse(description["decision"]),
+        tuple(description["sweep_starts"]),
+        description["settle"],
+        description["seed"],
+    )
+    parts = description["parts"]
     return Model(
         Network(graph, tensors["real.parameters"], tensors["real.trainable"]),
         IntegerNetwork(graph, *(tensors[f"integer.{name}"] for name in _INTEGER_ARRAYS)),
-        Scaling(tensors["scaling.mean"], tensors["scaling.deviation"]),
+        Scaling(
+            tensors["scaling.mean"], tensors["scaling.deviation"], parts and (parts[0], parts[1])
+        ),
         tuple(map(str, description["classes"])),
         description["typical_steps"],
     )

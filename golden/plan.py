@@ -9,7 +9,7 @@ from potentia.golden.activations import FUNCTIONS
 from potentia.golden.graph import Graph, Mix, Neurons, Tap, WeightedSum
 from potentia.golden.types import Array
 
-SUM, NEURONS, MIX, BLEND = range(4)
+SUM, NEURONS, MIX, BLEND, OUTER = range(5)
 
 # `tap` indexes a group's first tap: the sources of a sum, (total, operand) of neurons, or
 # (value, gate, base) of a mix. An absent tap has size 0.
@@ -24,20 +24,23 @@ class Plan(NamedTuple):
 
 
 @lru_cache(maxsize=64)
-def plan(graph: Graph) -> Plan:
-    """Every group but the input."""
+def plan(graph: Graph, sweep: int) -> Plan:
+    """The groups that one sweep computes."""
     groups: list[tuple[int, ...]] = []
     taps: list[tuple[int, int, int]] = []
     for number, group in enumerate(graph.groups):
         function = 0
         read: tuple[Tap | None, ...]
+        if graph.sweep_of(number) != sweep:
+            continue
         if isinstance(group, WeightedSum):
             kind, read = SUM, group.sources
         elif isinstance(group, Neurons):
             kind, read = NEURONS, (group.total, group.operand)
             function = FUNCTIONS.index(group.function)
         elif isinstance(group, Mix):
-            kind, read = BLEND if group.blend else MIX, (group.value, group.gate, group.base)
+            kind = OUTER if group.outer else BLEND if group.blend else MIX
+            read = (group.value, group.gate, group.base)
         else:
             continue
         first, stop = graph.parameter_offsets[number : number + 2]
@@ -48,9 +51,7 @@ def plan(graph: Graph) -> Plan:
             (number, kind, function, every_step, *values, *parameters, len(taps), len(read))
         )
         taps += [
-            (graph.value_offsets[tap.group], graph.groups[tap.group].size, tap.delay)
-            if tap
-            else (0, 0, 0)
+            (graph.value_offsets[tap.group], graph.size(tap), tap.delay) if tap else (0, 0, 0)
             for tap in read
         ]
     return Plan(np.array(groups, _GROUP), np.array(taps, _TAP))

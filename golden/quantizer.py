@@ -8,8 +8,9 @@ from potentia.golden import fixed
 from potentia.golden.activations import ACTIVATIONS, LINEAR
 from potentia.golden.errors import InputError
 from potentia.golden.formats import binary_points, mix_shift, net_unit, span_exponent
-from potentia.golden.graph import Graph, Mix, Network, Neurons, WeightedSum
+from potentia.golden.graph import Graph, Mix, Neurons, WeightedSum
 from potentia.golden.integer import IntegerNetwork, sum_bound
+from potentia.golden.network import Network
 from potentia.golden.tables import fit_table
 from potentia.golden.types import Array
 

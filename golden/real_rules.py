@@ -12,10 +12,11 @@ from numba import njit
 
 from potentia.golden.activations import FUNCTIONS
 from potentia.golden.fixed import SOURCE_LIMIT
-from potentia.golden.plan import BLEND, NEURONS, SUM
+from potentia.golden.plan import BLEND, NEURONS, OUTER, SUM
 from potentia.golden.types import Array
 
 TANH, LOGISTIC, RELEASE, SINE = map(FUNCTIONS.index, ("tanh", "logistic", "release", "sine"))
+STEP, SIGN = map(FUNCTIONS.index, ("step", "sign"))
 
 _compiled = njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract", "reassoc"})
 
@@ -26,8 +27,13 @@ def _rows(tape: Array, step: int, start: int, size: int) -> Array:
 
 
 @_compiled
+def _tapped(tape: Array, step: int, tap: Any) -> Array:
+    return _rows(tape, step - tap.delay, tap.start, tap.size)
+
+
+@_compiled
 def _flat(tape: Array, step: int, tap: Any) -> Array:
-    return _rows(tape, step - tap.delay, tap.start, tap.size).reshape(-1)
+    return _tapped(tape, step, tap).reshape(-1)
 
 
 @_compiled
@@ -77,7 +83,7 @@ def _accumulate(target: Array, change: Array) -> None:
 @_compiled
 def _net(tape: Array, step: int, group: Any, taps: Array, parameters: Array, net: Array) -> None:
     total, operand = taps[0], taps[1]
-    operands = _rows(tape, step - operand.delay, operand.start, operand.size)
+    operands = _tapped(tape, step, operand)
     for row in range(group.size):
         bias = parameters[group.parameters + row]
         if operand.size:
@@ -99,6 +105,9 @@ def _activate(function: int, values: Array) -> None:
             values[index] = np.sin(values[index])
     elif function in (LOGISTIC, RELEASE):
         _squash(values, 0.5, 0.5 if function == LOGISTIC else -0.5, 0.5)
+    elif function in (STEP, SIGN):
+        for index in range(len(values)):
+            values[index] = 1 if values[index] >= 0 else -int(function == SIGN)
 
 
 @_compiled
@@ -115,6 +124,8 @@ def _through_activation(function: int, known: Array, errors: Array) -> None:
         sign = one if function == LOGISTIC else -one
         for index in range(len(errors)):
             errors[index] *= sign * known[index] * (one - known[index])
+    elif function in (STEP, SIGN):
+        errors.fill(0)
 
 
 @_compiled
@@ -125,8 +136,8 @@ def _through_net(
     error = _rows(errors, step, group.start, group.size)
     if total.size:
         _accumulate(_flat(errors, step, total), error.reshape(-1))
-    operands = _rows(tape, step - operand.delay, operand.start, operand.size)
-    operand_errors = _rows(errors, step - operand.delay, operand.start, operand.size)
+    operands = _tapped(tape, step, operand)
+    operand_errors = _tapped(errors, step, operand)
     for row in range(group.size):
         bias_slope = gain_slope = tape.dtype.type(0)
         for lane in range(error.shape[1]):
@@ -177,25 +188,49 @@ def _through_mix(
 
 
 @_compiled
+def _outer(tape: Array, step: int, taps: Array, result: Array) -> None:
+    values, gates = _tapped(tape, step, taps[0]), _tapped(tape, step, taps[1])
+    for row in range(len(result)):
+        value, gate = values[row % len(values)], gates[row // len(values)]
+        for lane in range(len(value)):
+            result[row, lane] = gate[lane] * value[lane]
+
+
+@_compiled
+def _through_outer(tape: Array, errors: Array, step: int, taps: Array, error: Array) -> None:
+    values, value_errors = _tapped(tape, step, taps[0]), _tapped(errors, step, taps[0])
+    gates, gate_errors = _tapped(tape, step, taps[1]), _tapped(errors, step, taps[1])
+    for row in range(len(error)):
+        gate, value = divmod(row, len(values))
+        for lane in range(error.shape[1]):
+            value_errors[value, lane] += error[row, lane] * gates[gate, lane]
+        for lane in range(error.shape[1]):
+            gate_errors[gate, lane] += error[row, lane] * values[value, lane]
+
+
+@_compiled
+def _scratch(groups: Array, tape: Array) -> Array:
+    rows = 0
+    for group in groups:
+        rows = max(rows, group.columns, group.size)
+    return np.empty((rows, tape.shape[2]), tape.dtype)
+
+
+@_compiled
 def forward(
     groups: Array,
     all_taps: Array,
     parameters: Array,
     grid: Array,
-    inputs: Array,
-    lengths: Array,
     tape: Array,
-    final: Array,
+    first: int,
+    wanted: Array,
 ) -> None:
-    """Run `inputs[step, channel, sequence]`, and leave each sequence's last values in `final`."""
-    scratch = np.empty((groups["columns"].max(), tape.shape[2]), tape.dtype)
-    for step in range(len(inputs)):
-        sample, received = inputs[step].reshape(-1), tape[step % len(tape)].reshape(-1)
-        for index in range(len(sample)):
-            received[index] = sample[index]
-        ends = step + 1 in lengths
+    """Compute one step for each entry of `wanted`, which says whether its output is needed."""
+    scratch = _scratch(groups, tape)
+    for step in range(first, first + len(wanted)):
         for group in groups:
-            if not (group.every_step or ends):
+            if not (group.every_step or wanted[step - first]):
                 continue
             taps = all_taps[group.tap : group.tap + group.taps]
             result = _rows(tape, step, group.start, group.size)
@@ -205,12 +240,10 @@ def forward(
             elif group.kind == NEURONS:
                 _net(tape, step, group, taps, parameters, result)
                 _activate(group.function, result.reshape(-1))
+            elif group.kind == OUTER:
+                _outer(tape, step, taps, result)
             else:
                 _mix(tape, step, group.kind == BLEND, taps, result.reshape(-1))
-        for lane in range(len(lengths)):
-            if lengths[lane] == step + 1:
-                for row in range(tape.shape[1]):
-                    final[lane, row] = tape[step % len(tape), row, lane]
 
 
 @_compiled
@@ -219,28 +252,20 @@ def backward(
     all_taps: Array,
     parameters: Array,
     grid: Array,
-    lengths: Array,
     tape: Array,
+    first: int,
+    wanted: Array,
     errors: Array,
-    output: int,
-    output_errors: Array,
 ) -> Array:
-    """The gradient, given `output_errors[sequence]` on the values that start at row `output`.
+    """Carry `errors`, a ring like the tape, back through those steps. Returns the gradient.
 
-    `errors` is a zeroed ring like the tape, one slot longer than the longest delay.
+    Afterwards a group of neurons holds the error of its net input.
     """
-    slope = np.zeros_like(parameters)
-    step_slope = np.empty_like(parameters)
-    rows = max(groups["columns"].max(), groups["size"].max())
-    scratch = np.empty((rows, tape.shape[2]), tape.dtype)
-    for step in range(lengths.max() - 1, -1, -1):
-        ends = step + 1 in lengths
-        for lane in range(len(lengths)):
-            if lengths[lane] == step + 1:
-                for row in range(output_errors.shape[1]):
-                    errors[step % len(errors), output + row, lane] += output_errors[lane, row]
+    slope, step_slope = np.zeros_like(parameters), np.empty_like(parameters)
+    scratch = _scratch(groups, tape)
+    for step in range(first + len(wanted) - 1, first - 1, -1):
         for group in groups[::-1]:
-            if not (group.every_step or ends):
+            if not (group.every_step or wanted[step - first]):
                 continue
             taps = all_taps[group.tap : group.tap + group.taps]
             error = _rows(errors, step, group.start, group.size)
@@ -260,7 +285,8 @@ def backward(
                     _net(tape, step, group, taps, parameters, known)
                 _through_activation(group.function, known.reshape(-1), error.reshape(-1))
                 _through_net(tape, errors, step, group, taps, parameters, slope)
+            elif group.kind == OUTER:
+                _through_outer(tape, errors, step, taps, error)
             else:
                 _through_mix(tape, errors, step, group.kind == BLEND, taps, error.reshape(-1))
-        errors[step % len(errors)].fill(0)
     return slope

@@ -1,5 +1,6 @@
 """From a user's units to the network's input."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,9 +20,17 @@ class Scaling:
 
     mean: Array
     deviation: Array
+    parts: tuple[int, int] | None = None
+    """Cut each sequence into this many parts of this many steps; a part becomes one sample."""
 
     @classmethod
-    def fit(cls, data: Dataset) -> "Scaling":
+    def identity(cls, channels: int) -> "Scaling":
+        return cls(np.zeros(channels), np.ones(channels))
+
+    @classmethod
+    def fit(cls, data: Dataset, parts: int | None = None) -> "Scaling":
+        if parts is not None and not 1 <= parts <= max(map(len, data.sequences)):
+            raise InputError(f"{data.name}: the sequences cannot be cut into {parts} parts")
         with np.errstate(over="ignore", invalid="ignore"):
             mean = sum(sequence.sum(axis=0) for sequence in data.sequences) / data.steps
             squares = sum(((sequence - mean) ** 2).sum(axis=0) for sequence in data.sequences)
@@ -31,13 +40,28 @@ class Scaling:
             raise InputError(f"{data.name}: the values of channel {channel} are too large to scale")
         # A constant channel teaches nothing, so whatever it holds later must count for nothing.
         constant = deviation <= 1e-12 * np.abs(mean)
-        return cls(np.asarray(mean), np.where(constant, np.inf, deviation))
+        cut = (parts, math.ceil(data.steps / len(data) / parts)) if parts else None
+        return cls(np.asarray(mean), np.where(constant, np.inf, deviation), cut)
+
+    @property
+    def inputs(self) -> int:
+        """The width of a sample."""
+        return len(self.mean) * (self.parts[1] if self.parts else 1)
 
     def standardise(self, data: Dataset) -> list[Array]:
         data.require_channels(len(self.mean))
         with np.errstate(over="ignore"):
             scaled = ((sequence - self.mean) / self.deviation for sequence in data.sequences)
-            return [values.clip(-INPUT_LIMIT, INPUT_LIMIT).astype(np.float32) for values in scaled]
+            clipped = (values.clip(-INPUT_LIMIT, INPUT_LIMIT) for values in scaled)
+            return [self._cut(values).astype(np.float32) for values in clipped]
+
+    def _cut(self, values: Array) -> Array:
+        """A sequence of another length is first stretched to fill the parts exactly."""
+        if not self.parts:
+            return values
+        times = np.linspace(0, len(values) - 1, math.prod(self.parts))
+        stretched = [np.interp(times, np.arange(len(values)), channel) for channel in values.T]
+        return np.column_stack(stretched).reshape(self.parts[0], -1)
 
     def samples(self, data: Dataset) -> list[Array]:
         """The 8-bit codes that the chip takes."""

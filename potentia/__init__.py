@@ -11,16 +11,21 @@ if TYPE_CHECKING:
     from potentia.deployment import build as build
     from potentia.deployment import verilog as verilog
     from potentia.estimates import info as info
+    from potentia.experiments import run_experiment as run_experiment
     from potentia.golden.builder import Builder as Builder
     from potentia.golden.dataset import Dataset as Dataset
     from potentia.golden.errors import BoardError as BoardError
     from potentia.golden.errors import InputError as InputError
     from potentia.golden.errors import PotentiaError as PotentiaError
     from potentia.golden.errors import ToolError as ToolError
+    from potentia.golden.losses import gaussian_targets as gaussian_targets
     from potentia.golden.model import Model as Model
     from potentia.golden.modelfile import load as load
     from potentia.golden.modelfile import save as save
-    from potentia.golden.training import Recipe as Recipe
+    from potentia.golden.recipe import Recipe as Recipe
+    from potentia.golden.rules import OnlineLearner as OnlineLearner
+    from potentia.learning import fit as fit
+    from potentia.learning import quantize as quantize
     from potentia.learning import train as train
     from potentia.simulation import emulate as emulate
     from potentia.simulation import simulate as simulate
@@ -32,13 +37,16 @@ _EXPORTS = {
     "datasets": ["japanese_vowels", "read"],
     "deployment": ["build", "verilog"],
     "estimates": ["info"],
+    "experiments": ["run_experiment"],
     "golden.builder": ["Builder"],
     "golden.dataset": ["Dataset"],
     "golden.errors": ["BoardError", "InputError", "PotentiaError", "ToolError"],
     "golden.model": ["Model"],
     "golden.modelfile": ["load", "save"],
-    "golden.training": ["Recipe"],
-    "learning": ["train"],
+    "golden.losses": ["gaussian_targets"],
+    "golden.recipe": ["Recipe"],
+    "golden.rules": ["OnlineLearner"],
+    "learning": ["fit", "quantize", "train"],
     "simulation": ["emulate", "simulate"],
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}

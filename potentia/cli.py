@@ -71,8 +71,29 @@ def make_parser() -> Parser:
         "-o", "--output", metavar="MODEL", required=True, help="the model file to write"
     )
     sub.add_argument("--test", metavar="DATA", help="sequences that are only scored")
-    sub.add_argument("--cell", default="potentiated", help="potentiated (default), gru or lstm")
-    sub.add_argument("--form", help="of potentiated neurons: gated (default), leaky or plain")
+    sub.add_argument(
+        "--cell",
+        default="potentiated",
+        metavar="CELL[,CELL...]",
+        help="potentiated (default), elman, jordan, input-filter, focused, decaying, tdnn, "
+        "adaptive-delay, full, second-order, continuous, gru or lstm",
+    )
+    sub.add_argument(
+        "--form",
+        help="potentiated: gated, leaky, plain; focused: linear, squashed; "
+        "gru: reset-after, reset-before",
+    )
+    sub.add_argument("--taps", type=int, help="the steps that elman, tdnn and adaptive-delay see")
+    sub.add_argument("--bidirectional", action="store_true", help="run each layer both ways")
+    sub.add_argument("--parts", type=int, metavar="T", help="cut each sequence into T steps")
+    sub.add_argument(
+        "--decision",
+        help="last (default), mean (default if bidirectional), max, mode, step:N or every",
+    )
+    sub.add_argument(
+        "--rule",
+        help="bptt (default), real-time, truncated, blockwise, rtrl, rtrl-subgrouped or focused",
+    )
     sub.add_argument("--activation", choices=["tanh", "logistic", "sine"], help="default: tanh")
     sub.add_argument(
         "--hidden",
@@ -123,6 +144,20 @@ def make_parser() -> Parser:
 
     sub = command("load", "load a model into a board and verify it", "model")
     sub.add_argument("--port", required=True, help="the board's serial port")
+
+    sub = command("experiment", "reproduce an experiment from scratch, ending on the core")
+    which = sub.add_mutually_exclusive_group(required=True)
+    which.add_argument("name", metavar="NAME", nargs="?", help="one of those that --list gives")
+    which.add_argument("--list", action="store_true", help="list the experiments")
+    sub.add_argument("--data", metavar="PATH", help="for an experiment on data that is not bundled")
+    sub.add_argument("--seed", type=int, default=0, help="default: 0")
+    sub.add_argument(
+        "-o",
+        "--output",
+        metavar="DIR",
+        default="experiments",
+        help="for the plot (default: experiments)",
+    )
     return parser
 
 

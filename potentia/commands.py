@@ -1,6 +1,7 @@
 """Each command: a call into the Python API, and its result as fields and as text."""
 
 import contextlib
+import json
 import shlex
 import signal
 import time
@@ -54,7 +55,19 @@ def train(arguments: Namespace, progress: Progress) -> Outcome:
     scored.require_channels(data.channels)
     options = {
         name: vars(arguments)[name]
-        for name in ("cell", "hidden", "activation", "form", "epochs", "seed")
+        for name in (
+            "cell",
+            "hidden",
+            "activation",
+            "form",
+            "taps",
+            "bidirectional",
+            "parts",
+            "decision",
+            "rule",
+            "epochs",
+            "seed",
+        )
     }
     began = time.perf_counter()
     model = potentia.train(data, progress=progress, **options)
@@ -103,7 +116,7 @@ def info(arguments: Namespace, progress: Progress) -> Outcome:
 
 def run(arguments: Namespace, progress: Progress) -> Outcome:
     model, data = potentia.load(arguments.model), potentia.read(arguments.data)
-    data.require_channels(model.graph.inputs)
+    data.require_channels(len(model.scaling.mean))
     if arguments.port is not None:
         with potentia.Device(arguments.port, progress) as device:
             result = device.run(model, data)
@@ -112,10 +125,14 @@ def run(arguments: Namespace, progress: Progress) -> Outcome:
     lines = ["sequence\tprediction\tconfidence" + "\tlabel" * bool(data.labels)]
     for index, prediction in enumerate(result.predictions):
         label = f"\t{data.labels[index]}" if data.labels else ""
-        lines.append(f"{index + 1}\t{prediction}\t{result.confidences[index]:.2f}{label}")
+        answers = prediction if isinstance(prediction, list) else [prediction]
+        for answer, confidence in zip(answers, result.confidences[index].reshape(-1), strict=True):
+            lines.append(f"{index + 1}\t{answer}\t{confidence:.2f}{label}")
     if data.labels:
         lines.append(f"Accuracy: {result.accuracy:.1%} of {len(data):,} sequences.")
-    arrays = {"outputs": result.outputs.tolist(), "confidences": result.confidences.tolist()}
+    arrays = {
+        name: [each.tolist() for each in vars(result)[name]] for name in ("outputs", "confidences")
+    }
     return Outcome(vars(result) | arrays, "\n".join(lines))
 
 
@@ -181,6 +198,27 @@ def load(arguments: Namespace, progress: Progress) -> Outcome:
         result = device.load(model)
     text = f"Loaded and verified {result.digest:08x}: {result.bytes:,} bytes in {result.seconds:.2f} s."
     return Outcome(asdict(result), text)
+
+
+def experiment(arguments: Namespace, progress: Progress) -> Outcome:
+    from potentia.experiments import EXPERIMENTS
+
+    if arguments.list:
+        lines = [f"{name:<20}{summary}" for name, summary in EXPERIMENTS.items()]
+        return Outcome({"experiments": list(EXPERIMENTS)}, "\n".join(lines))
+    result = potentia.run_experiment(
+        arguments.name,
+        arguments.output,
+        data=arguments.data,
+        seed=arguments.seed,
+        progress=progress,
+    )
+    lines = [
+        *(f"{name}: {json.dumps(value)}" for name, value in result.metrics.items()),
+        f"{'PASS' if result.passed else 'FAIL'}: {result.mismatches:,} mismatches in "
+        f"{result.values_compared:,} values on the core. The plot is {result.plot}.",
+    ]
+    return Outcome(asdict(result), "\n".join(lines), result.passed)
 
 
 def _spare(output: str | None, *inputs: str | None) -> None:

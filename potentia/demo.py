@@ -42,7 +42,7 @@ def run_demo(folder: FilePath, progress: Progress = no_progress) -> Demo:
     with ThreadPoolExecutor(1) as pool:
         building = pool.submit(build, folder, model, progress=progress)
         simulation = simulate(model, test, progress=progress)
-        samples = model.scaling.samples(test)
+        samples = model.samples(test)
         with emulate(progress=progress) as emulator, Device(emulator.port, progress) as device:
             device.load(model)
             answers = device.results(model.integer, samples)

@@ -31,7 +31,7 @@ def verilog(
     if vectors is not None and not model:
         raise InputError("test vectors need a model")
     program = compile_network(model.integer, board.core) if model else None
-    sequences = model.scaling.samples(read(vectors)) if model and vectors is not None else None
+    sequences = model.samples(read(vectors)) if model and vectors is not None else None
     return Verilog([str(file) for file in export(board, folder, program, sequences)], TOP_MODULE)
 
 

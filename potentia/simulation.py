@@ -34,7 +34,7 @@ def simulate(
 ) -> Simulation:
     """Compare the core, or the whole board through its `pins`, with the integer model."""
     board, data = find_board(board), read(data)
-    program, sequences = compile_network(model.integer, board.core), model.scaling.samples(data)
+    program, sequences = compile_network(model.integer, board.core), model.samples(data)
     if level == "core":
         comparison = check_core(program, sequences, waves=waves, progress=progress)
         cycles, link_cycles = comparison.cycles / data.steps, None

@@ -3,10 +3,10 @@
 import numpy as np
 from hypothesis import assume
 from hypothesis import strategies as st
+from potentia.golden.bptt import group_peaks
 
 from potentia import Builder, InputError
 from potentia.golden.activations import FUNCTIONS
-from potentia.golden.bptt import group_peaks
 from potentia.golden.cells import classifier
 from potentia.golden.quantizer import Quantizer
 

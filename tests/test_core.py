@@ -42,13 +42,13 @@ def test_the_whole_test_set(model, vowels):
 def test_one_wrong_weight_is_caught(model, few):
     program = compile_network(model.integer, ICEBREAKER.core)
     program.image[Bank.WEIGHTS + 5][20] ^= 1
-    assert check_core(program, model.scaling.samples(few)).mismatches > 0
+    assert check_core(program, model.samples(few)).mismatches > 0
 
 
 def test_a_core_that_hangs_is_caught(model, few):
     program = compile_network(model.integer, ICEBREAKER.core)
     program.image[Bank.ARRAY_PROGRAM][:] = 0
-    comparison = check_core(program, model.scaling.samples(few))
+    comparison = check_core(program, model.samples(few))
     assert (comparison.mismatches, comparison.results) == (comparison.values_compared, None)
 
 

@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from networks import random_networks, real_sequences, stack
 from numpy.testing import assert_allclose
+from potentia.golden.bptt import Batch, Unfolding, real_outputs
 
 from potentia import Builder
 from potentia.golden.activations import ACTIVATIONS
-from potentia.golden.bptt import Batch, Unfolding, real_outputs
 from potentia.golden.training import cross_entropy_errors
 
 FUNCTIONS = {"tanh": np.tanh, "logistic": lambda net: 1 / (1 + np.exp(-net)), "sine": np.sin}

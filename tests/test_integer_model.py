@@ -10,11 +10,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from networks import codes, quantized, real_sequences, stack
 from numpy.testing import assert_allclose, assert_array_equal
+from potentia.golden.bptt import real_outputs
 
 from potentia import Builder, InputError
 from potentia.golden import integer_rules
 from potentia.golden.activations import ACTIVATIONS
-from potentia.golden.bptt import real_outputs
 from potentia.golden.integer import decide
 from potentia.golden.tables import fit_table
 

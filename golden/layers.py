@@ -1,0 +1,62 @@
+"""Putting cells together: stacks, both directions, and a readout."""
+
+import inspect
+from collections.abc import Callable, Sequence
+
+from potentia.golden.builder import Builder
+from potentia.golden.cells import CELLS
+from potentia.golden.errors import InputError
+from potentia.golden.graph import Tap
+from potentia.golden.network import Network
+
+Cell = Callable[..., Tap]
+
+
+def bidirectional(builder: Builder, cell: Cell, source: Tap, size: int, **options: object) -> Tap:
+    """Bonet's three hidden layers: one cell for each direction, and one that joins them."""
+    one_way = cell(builder, source, size, **options)
+    builder.reverse()
+    return builder.dense([source, one_way, cell(builder, source, size, **options)], size, "tanh")
+
+
+def stack(
+    builder: Builder,
+    cell: str | Cell | Sequence[str | Cell],
+    hidden: Sequence[int],
+    outputs: int,
+    *,
+    both_ways: bool = False,
+    decision: str = "last",
+    **options: object,
+) -> Network:
+    """Layers of one cell, or of one each, under a linear readout. Each takes the options it knows."""
+    named = cell.split(",") if isinstance(cell, str) else [cell] if callable(cell) else cell
+    cells = [_found(each) for each in named]
+    layers = max(len(cells), len(hidden))
+    if not {len(cells), len(hidden)} <= {1, layers}:
+        raise InputError(f"there are {len(cells)} cells for {len(hidden)} layers")
+    for option in options.keys() - {name for each in cells for name in _options(each)}:
+        raise InputError(f"that cell has no {option} to choose")
+    layer = builder.input
+    for depth in range(layers):
+        each, size = cells[depth % len(cells)], hidden[depth % len(hidden)]
+        known = {name: value for name, value in options.items() if name in _options(each)}
+        if both_ways:
+            layer = bidirectional(builder, each, layer, size, **known)
+        elif depth == layers - 1 and "outputs" in _options(each):
+            # This cell feeds its own outputs back, so they are the readout; only a scale is added.
+            own = each(builder, layer, size, outputs=outputs, **known)
+            return builder.network(builder.neurons(operand=own, gain=1.0), decision)
+        else:
+            layer = each(builder, layer, size, **known)
+    return builder.network(builder.dense([layer], outputs), decision)
+
+
+def _found(cell: str | Cell) -> Cell:
+    if isinstance(cell, str) and cell.strip().lower() not in CELLS:
+        raise InputError(f"unknown cell {cell!r}; choose from {', '.join(CELLS)}")
+    return CELLS[cell.strip().lower()] if isinstance(cell, str) else cell
+
+
+def _options(cell: Cell) -> list[str]:
+    return list(inspect.signature(cell).parameters)[3:]

@@ -1,0 +1,67 @@
+"""The settings of training."""
+
+import math
+from dataclasses import dataclass
+
+from potentia.golden.errors import InputError
+from potentia.golden.losses import LOSSES
+
+DEFAULT_UPDATES = 1500
+RULES = (
+    "bptt",
+    "real-time",
+    "truncated",
+    "blockwise",
+    "rtrl",
+    "rtrl-subgrouped",
+    "focused",
+    "fixed-point",
+)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The defaults suit classification. Noise and jitter are in deviations of each channel."""
+
+    epochs: int | None = None
+    """Passes over the data; by default, as many as make 1,500 updates, and at least one."""
+    batch_size: int = 32
+    learning_rate: float = 0.03
+    weight_decay: float = 0.05
+    label_smoothing: float = 0.05
+    input_noise: float = 0.3
+    gain_jitter: float = 0.15
+    rounded_share: float = 0.2
+    """The final share of updates that see 8-bit weights and sources."""
+    loss: str = "cross-entropy"
+    rule: str = "bptt"
+    window: int = 16
+    """h: the steps that the truncated and blockwise rules look back."""
+    block: int | None = None
+    """h': the steps between the blockwise rule's backward passes; half the window by default."""
+    subgroups: int = 4
+    forcing: bool = False
+    """Feed back the targets in place of the outputs, wherever there are targets."""
+
+    def __post_init__(self) -> None:
+        if self.batch_size < 1 or (self.epochs is not None and self.epochs < 1):
+            raise InputError("training needs at least one epoch, and one sequence per batch")
+        for what, chosen, known in (("rule", self.rule, RULES), ("loss", self.loss, LOSSES)):
+            if chosen not in known:
+                raise InputError(f"unknown {what} {chosen!r}; choose from {', '.join(known)}")
+        if self.subgroups < 1 or not 1 <= (1 if self.block is None else self.block) <= self.window:
+            raise InputError(
+                "window, block and subgroups are at least 1, and a block fits the window"
+            )
+
+    @classmethod
+    def exact(cls, **settings: object) -> "Recipe":
+        """For targets that must be met as they are: squared error, and nothing that blurs them."""
+        blurring = ("weight_decay", "label_smoothing", "input_noise", "gain_jitter")
+        return cls(**{"loss": "squared", **dict.fromkeys(blurring, 0.0), **settings})  # type: ignore[arg-type]
+
+    def updates(self, sequences: int) -> int:
+        per_epoch = sequences / min(self.batch_size, sequences)
+        if self.epochs is None:
+            return max(DEFAULT_UPDATES, math.ceil(per_epoch))
+        return math.ceil(self.epochs * per_epoch)

@@ -1,0 +1,96 @@
+"""The learning rules behind one interface, for epochs and for endless streams."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from potentia.golden.errors import InputError
+from potentia.golden.fixed_point import fixed_point_gradient
+from potentia.golden.losses import LOSSES
+from potentia.golden.network import Network
+from potentia.golden.optimiser import Adam
+from potentia.golden.recipe import Recipe
+from potentia.golden.rtrl import Rtrl
+from potentia.golden.tape import Tape
+from potentia.golden.types import Array
+from potentia.golden.unfolding import Batch, Unfolding
+from potentia.golden.windowed import WindowedBptt
+
+
+def batch_gradient(
+    network: Network, batch: Batch, recipe: Recipe, grid: Array | None = None
+) -> Array:
+    """The gradient of the batch's summed loss, as the recipe's rule computes it."""
+    loss, targets = LOSSES[recipe.loss], batch.targets
+    if targets is None:
+        raise InputError("there are no targets to learn")
+    if recipe.rule == "bptt":
+        unfolding = Unfolding(network, batch, grid=grid, forcing=recipe.forcing)
+        return unfolding.gradient(loss(unfolding.outputs, targets))
+    if network.graph.sweeps > 1:
+        raise _needs_the_future(recipe)
+    if recipe.rule == "fixed-point":
+        return fixed_point_gradient(network, batch, loss, grid, forcing=recipe.forcing)
+    stepper = _stepper(network, recipe, len(batch.lengths), len(targets), grid)
+    total = np.zeros_like(network.parameters)
+    for step, inputs in enumerate(batch.inputs):
+        _, gradient = stepper.step(inputs, targets[step], final=step == len(targets) - 1)
+        total += 0 if gradient is None else gradient
+    return total
+
+
+def _needs_the_future(recipe: Recipe) -> InputError:
+    return InputError(
+        f"the {recipe.rule} rule learns as the steps arrive, and a bidirectional network's outputs "
+        "depend on steps that have not; use bptt"
+    )
+
+
+def _stepper(
+    network: Network, recipe: Recipe, lanes: int, steps: int, grid: Array | None = None
+) -> Rtrl | WindowedBptt:
+    loss, rule = LOSSES[recipe.loss], recipe.rule
+    window = {"real-time": steps, "truncated": recipe.window, "blockwise": recipe.window}.get(rule)
+    tape = Tape(network, lanes, window or 1, grid=grid, forcing=recipe.forcing)
+    if window:
+        block = (recipe.block or max(window // 2, 1)) if rule == "blockwise" else 1
+        return WindowedBptt(tape, loss, window, block)
+    subgroups = recipe.subgroups if rule == "rtrl-subgrouped" else 1
+    return Rtrl(tape, loss, subgroups, focused=rule == "focused")
+
+
+class OnlineLearner:
+    """Continuous operation: the state is never reset, and the weights change as the steps arrive.
+
+    `network` is the learner's own copy. Only the real-time rule's memory grows with the stream, so
+    it needs the stream's length, `steps`. Given that, any rule's learning rate decays to its end.
+    """
+
+    def __init__(self, network: Network, recipe: Recipe, *, steps: int | None = None) -> None:
+        if recipe.rule in ("bptt", "fixed-point") or (recipe.rule == "real-time" and not steps):
+            raise InputError(
+                f"the {recipe.rule} rule cannot follow an endless stream, as it needs the whole "
+                "past or an end; use rtrl, rtrl-subgrouped, focused, truncated or blockwise"
+            )
+        if network.graph.sweeps > 1:
+            raise _needs_the_future(recipe)
+        self.network = network.copy()
+        self._stepper = _stepper(self.network, recipe, 1, steps or 0)
+        self._optimiser = Adam(self.network, steps, recipe.learning_rate, recipe.weight_decay)
+
+    def step(self, sample: ArrayLike, target: ArrayLike | None = None) -> Array:
+        """Answer one sample, then learn from its target. NaN masks an output, and `None` all."""
+        graph, real = self.network.graph, self.network.parameters.dtype
+        inputs = np.array(sample, real).reshape(-1, 1)
+        targets = np.array([np.nan] * graph.outputs if target is None else target, real).reshape(
+            -1, 1
+        )
+        if (len(inputs), len(targets)) != (graph.inputs, graph.outputs) or not np.isfinite(
+            inputs
+        ).all():
+            raise InputError(
+                f"a step takes {graph.inputs} finite inputs and {graph.outputs} targets"
+            )
+        outputs, gradient = self._stepper.step(inputs, targets)
+        if gradient is not None:
+            self._optimiser.update(gradient)
+        return outputs[:, 0]
