@@ -3,6 +3,7 @@
 import numpy as np
 
 from potentia.golden.errors import InputError
+from potentia.golden.graph import Noise
 from potentia.golden.losses import Loss
 from potentia.golden.network import Network
 from potentia.golden.tape import Tape
@@ -17,16 +18,19 @@ def fixed_point_gradient(
 
     With `forcing` this is the master-slave form: from the free network's fixed point, a master
     relaxes again with the targets in place of its fed-back outputs.
+
+    Only the fixed point is differentiated, so the network must hold its input as it came: a weight
+    that acts before the settling steps, and not during them, gets no gradient.
     """
     graph = network.graph
-    if not graph.settle or (batch.lengths != batch.lengths[0]).any() or batch.targets is None:
-        raise InputError(
-            "recurrent backpropagation needs a network that settles, and patterns of one length"
-        )
-    tape, targets = (
-        Tape(network, len(batch.lengths), 1, grid=grid, forcing=forcing),
-        batch.targets[-1:],
-    )
+    if not graph.settle or graph.numbers(Noise):
+        raise InputError("recurrent backpropagation needs a network that settles, without noise")
+    if (batch.lengths != batch.lengths[0]).any():
+        raise InputError("recurrent backpropagation needs patterns of one length")
+    if batch.targets is None or not np.isnan(batch.targets[:-1]).all():
+        raise InputError("recurrent backpropagation takes targets at the last step only; use bptt")
+    tape = Tape(network, len(batch.lengths), 1, grid=grid, forcing=forcing)
+    targets = batch.targets[-1:]
     for inputs in batch.inputs:
         outputs = tape.advance(inputs[None])
     for _ in range(graph.settle * forcing):

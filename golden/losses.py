@@ -1,10 +1,11 @@
-"""Losses, as their derivatives by `outputs[step, output, sequence]`. A NaN target counts for nothing."""
+"""Losses, as their derivatives by `outputs[step, output, sequence]`. NaN masks a target."""
 
 from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from potentia.golden.errors import InputError
 from potentia.golden.types import Array
 
 Loss = Callable[[Array, Array], Array]
@@ -28,11 +29,16 @@ LOSSES: dict[str, Loss] = {"squared": squared_error, "cross-entropy": cross_entr
 
 
 def gaussian_targets(events: ArrayLike, width: float) -> Array:
-    """Spread each event in `events[step, output]` into a bell of its height, `width` steps wide."""
+    """Spread each event in `events[step, output]` into a bell of its height, `width` steps wide.
+
+    Where bells overlap, the higher one counts. A NaN stays masked.
+    """
     marks = np.asarray(events, float)
-    targets = np.where(np.isnan(marks), np.nan, 0)
-    for step, output in np.argwhere(marks > 0):
-        near = np.arange(max(step - int(8 * width), 0), min(step + int(8 * width) + 1, len(marks)))
-        bell = marks[step, output] * np.exp(-0.5 * ((near - step) / width) ** 2)
-        targets[near, output] = np.maximum(targets[near, output], bell)
+    if not marks.ndim or (marks < 0).any() or not 0 < width < np.inf:
+        raise InputError("Gaussian targets need steps of events from 0 up, and a positive width")
+    targets, reach = np.where(np.isnan(marks), np.nan, 0), int(8 * width)
+    for step, *output in np.argwhere(marks > 0):
+        near = np.arange(max(step - reach, 0), min(step + reach + 1, len(marks)))
+        bell = marks[step, *output] * np.exp(-0.5 * ((near - step) / width) ** 2)
+        targets[near, *output] = np.maximum(targets[near, *output], bell)
     return targets

@@ -13,14 +13,17 @@ from potentia.golden.tape import Tape
 from potentia.golden.types import Array
 
 MAX_SENSITIVITIES = 2**27
+ONE, ZERO = -1, -2
+"""Stand for the row that a parameter multiplies: a bias, and the gain of an absent operand."""
 
 
 class Rtrl:
     """Keeps the sensitivity of each remembered value to the parameters of its own subgroup.
 
     Subgroup `s` holds the `s`th slice of every group. One subgroup is exact RTRL; several are
-    Zipser's variant, where a subgroup treats the others' values as inputs. `focused` gives each
-    neuron its own, and is Mozer's rule: exact, for a network whose loops never cross neurons.
+    Zipser's variant, where a subgroup treats the others' past values as inputs. All weights learn,
+    and an error reaches every subgroup through its own step, so none needs outputs of its own.
+    `focused` gives each neuron a subgroup, and is Mozer's rule: exact, if no loop crosses neurons.
     """
 
     def __init__(
@@ -52,9 +55,9 @@ class Rtrl:
             np.broadcast_to(np.arange(members.shape[1]), members.shape) if focused else members
         )
         shape = (tape.values.shape[2], *members.shape, self._parameters.shape[1])
-        if np.prod(shape, dtype=float) > MAX_SENSITIVITIES:
+        if (needed := np.prod(shape, dtype=float)) > MAX_SENSITIVITIES:
             raise InputError(
-                f"RTRL would keep {np.prod(shape, dtype=float):,.0f} sensitivities, and the limit is "
+                f"RTRL would keep {needed:,.0f} sensitivities, and the limit is "
                 f"{MAX_SENSITIVITIES:,}; use fewer neurons, subgroups or BPTT"
             )
         self._sensitivities = np.zeros(shape, tape.values.dtype)
@@ -87,7 +90,7 @@ class Rtrl:
         jacobian = errors[:, before[:, None], self._rows[:, None], self._lanes[:, :, None]]
         delays, rows = self._factors[:, self._parameters]
         factors = np.where(
-            rows < 0, 1, tape.values.transpose(2, 0, 1)[:, (now - delays) % slots, rows]
+            rows < 0, rows == ONE, tape.values.transpose(2, 0, 1)[:, (now - delays) % slots, rows]
         )
         direct = errors[:, now % slots][
             :, self._own_rows[self._parameters][:, None], self._lanes[:, :, None]
@@ -107,7 +110,7 @@ def _padded(labels: Array, count: int) -> tuple[Array, Array]:
 
 
 def _parameter_places(graph: Graph) -> tuple[Array, Array]:
-    """Each parameter's row, and the delay and row of the value it multiplies; -1 for a bias."""
+    """Each parameter's row, and the delay and row of the value it multiplies."""
     places = np.zeros((3, graph.parameter_count), int)
 
     def read(tap: Tap) -> Array:
@@ -119,7 +122,7 @@ def _parameter_places(graph: Graph) -> tuple[Array, Array]:
             own.T[:] = np.r_[graph.rows(number)]
             delay[:], row[:] = np.hstack([read(tap) for tap in group.sources])
         elif isinstance(group, Neurons):
-            own[:], row[0] = np.r_[graph.rows(number)], -1
+            own[:], row[0], row[1] = np.r_[graph.rows(number)], ONE, ZERO
             if group.operand:
                 delay[1], row[1] = read(group.operand)
     return places[0], places[1:]

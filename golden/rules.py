@@ -1,5 +1,7 @@
 """The learning rules behind one interface, for epochs and for endless streams."""
 
+import math
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -45,6 +47,11 @@ def _needs_the_future(recipe: Recipe) -> InputError:
     )
 
 
+def _block(recipe: Recipe) -> int:
+    """The steps between gradients."""
+    return (recipe.block or max(recipe.window // 2, 1)) if recipe.rule == "blockwise" else 1
+
+
 def _stepper(
     network: Network, recipe: Recipe, lanes: int, steps: int, grid: Array | None = None
 ) -> Rtrl | WindowedBptt:
@@ -52,8 +59,7 @@ def _stepper(
     window = {"real-time": steps, "truncated": recipe.window, "blockwise": recipe.window}.get(rule)
     tape = Tape(network, lanes, window or 1, grid=grid, forcing=recipe.forcing)
     if window:
-        block = (recipe.block or max(window // 2, 1)) if rule == "blockwise" else 1
-        return WindowedBptt(tape, loss, window, block)
+        return WindowedBptt(tape, loss, window, _block(recipe))
     subgroups = recipe.subgroups if rule == "rtrl-subgrouped" else 1
     return Rtrl(tape, loss, subgroups, focused=rule == "focused")
 
@@ -62,7 +68,8 @@ class OnlineLearner:
     """Continuous operation: the state is never reset, and the weights change as the steps arrive.
 
     `network` is the learner's own copy. Only the real-time rule's memory grows with the stream, so
-    it needs the stream's length, `steps`. Given that, any rule's learning rate decays to its end.
+    it needs the stream's length, `steps`. Given that, any rule's learning rate decays a little with
+    each update, and after that many steps the learner only answers.
     """
 
     def __init__(self, network: Network, recipe: Recipe, *, steps: int | None = None) -> None:
@@ -73,24 +80,32 @@ class OnlineLearner:
             )
         if network.graph.sweeps > 1:
             raise _needs_the_future(recipe)
-        self.network = network.copy()
+        if steps is not None and steps < 1:
+            raise InputError(f"a stream has at least one step, not {steps}")
+        self.network, self._remaining = network.copy(), steps or math.inf
         self._stepper = _stepper(self.network, recipe, 1, steps or 0)
-        self._optimiser = Adam(self.network, steps, recipe.learning_rate, recipe.weight_decay)
+        updates = steps and math.ceil(steps / _block(recipe))
+        self._optimiser = Adam(self.network, updates, recipe.learning_rate, recipe.weight_decay)
 
     def step(self, sample: ArrayLike, target: ArrayLike | None = None) -> Array:
         """Answer one sample, then learn from its target. NaN masks an output, and `None` all."""
-        graph, real = self.network.graph, self.network.parameters.dtype
-        inputs = np.array(sample, real).reshape(-1, 1)
-        targets = np.array([np.nan] * graph.outputs if target is None else target, real).reshape(
-            -1, 1
-        )
-        if (len(inputs), len(targets)) != (graph.inputs, graph.outputs) or not np.isfinite(
-            inputs
-        ).all():
+        graph = self.network.graph
+        inputs = self._column(sample)
+        targets = self._column([np.nan] * graph.outputs if target is None else target)
+        fits = (len(inputs), len(targets)) == (graph.inputs, graph.outputs)
+        if not fits or not np.isfinite(inputs).all() or np.isinf(targets).any():
             raise InputError(
                 f"a step takes {graph.inputs} finite inputs and {graph.outputs} targets"
             )
-        outputs, gradient = self._stepper.step(inputs, targets)
-        if gradient is not None:
+        self._remaining -= 1
+        outputs, gradient = self._stepper.step(inputs, targets, final=not self._remaining)
+        if gradient is not None and self._remaining >= 0:
             self._optimiser.update(gradient)
         return outputs[:, 0]
+
+    def _column(self, values: ArrayLike) -> Array:
+        """Empty if `values` are not numbers."""
+        try:
+            return np.array(values, self.network.parameters.dtype).reshape(-1, 1)
+        except (TypeError, ValueError):
+            return np.zeros((0, 1))
