@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from potentia.deployment import verilog as verilog
     from potentia.estimates import info as info
     from potentia.experiments import run_experiment as run_experiment
+    from potentia.golden.boltzmann_learning import train_boltzmann as train_boltzmann
     from potentia.golden.builder import Builder as Builder
     from potentia.golden.dataset import Dataset as Dataset
     from potentia.golden.errors import BoardError as BoardError
@@ -24,6 +25,11 @@ if TYPE_CHECKING:
     from potentia.golden.modelfile import save as save
     from potentia.golden.recipe import Recipe as Recipe
     from potentia.golden.rules import OnlineLearner as OnlineLearner
+    from potentia.golden.settling import BoltzmannMachine as BoltzmannMachine
+    from potentia.golden.settling import boltzmann as boltzmann
+    from potentia.golden.settling import fixed_point_network as fixed_point_network
+    from potentia.golden.settling import hopfield as hopfield
+    from potentia.golden.settling import mean_field as mean_field
     from potentia.learning import fit as fit
     from potentia.learning import quantize as quantize
     from potentia.learning import train as train
@@ -38,6 +44,7 @@ _EXPORTS = {
     "deployment": ["build", "verilog"],
     "estimates": ["info"],
     "experiments": ["run_experiment"],
+    "golden.boltzmann_learning": ["train_boltzmann"],
     "golden.builder": ["Builder"],
     "golden.dataset": ["Dataset"],
     "golden.errors": ["BoardError", "InputError", "PotentiaError", "ToolError"],
@@ -46,6 +53,13 @@ _EXPORTS = {
     "golden.losses": ["gaussian_targets"],
     "golden.recipe": ["Recipe"],
     "golden.rules": ["OnlineLearner"],
+    "golden.settling": [
+        "BoltzmannMachine",
+        "boltzmann",
+        "fixed_point_network",
+        "hopfield",
+        "mean_field",
+    ],
     "learning": ["fit", "quantize", "train"],
     "simulation": ["emulate", "simulate"],
 }
