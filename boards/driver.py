@@ -4,6 +4,7 @@ import contextlib
 import errno
 import os
 import time
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self, TypeVar
@@ -20,7 +21,8 @@ from potentia.golden.errors import BoardError
 from potentia.golden.integer import IntegerNetwork
 from potentia.golden.model import Model, Recognition
 from potentia.golden.types import Array, Progress, no_progress
-from potentia.hw.compiler import Program, compile_network
+from potentia.hw.compiler import compile_network
+from potentia.hw.program import Program
 from potentia.hw.readout import signed_results
 
 Result = TypeVar("Result")
@@ -77,8 +79,9 @@ class Device:
         return model.interpret(self.results(model.integer, model.samples(data)), data)
 
     def results(self, network: IntegerNetwork, sequences: Sequence[Array]) -> Array:
-        """The chip's words for each sequence of 8-bit samples."""
+        """The chip's reports on sequences of 8-bit samples, as the integer model gives them."""
         program = compile_network(network, self.identity.core)
+        program.admit(sequences)
         done: list[Array] = []
 
         def resume() -> None:
@@ -90,7 +93,7 @@ class Device:
 
         with self._naming_port():
             self._attempt(resume, advance=done.__len__)
-        return np.array(done)
+        return np.concatenate(done)
 
     def _attempt(self, work: Callable[[], Result], advance: Callable[[], int] = int) -> Result:
         """Do `work` on a freshly opened link, and again for as long as that gets anywhere."""
@@ -114,27 +117,29 @@ class Device:
         *_, reply = self._channel.exchange([*packets.load_packets(program.image), packets.PING], 1)
         if reply.digest != packets.image_digest(program.image):
             raise LostTrackError("the board does not hold what was loaded")
-        limit, shape = fixed.SOURCE_LIMIT, (PROBE_STEPS, program.network.graph.inputs)
-        probe = [np.random.default_rng(0).integers(-limit, limit, shape, np.int8, endpoint=True)]
-        if not np.array_equal(list(self._stream(program, probe)), program.network.results(probe)):
+        graph, limit = program.network.graph, fixed.SOURCE_LIMIT
+        steps = min(max(PROBE_STEPS, graph.decision.step), program.most_samples or PROBE_STEPS)
+        probe = [np.random.default_rng(0).integers(-limit, limit, (steps, graph.inputs), np.int8)]
+        (answer,) = self._stream(program, probe)
+        if not np.array_equal(answer, program.network.results(probe)):
             # Do not leave a model on the board that the next run would take for verified.
             list(self._channel.exchange([*packets.load_packets({}), packets.PING], 1))
             raise BoardError("the board's answer to a probe differs from the integer model's")
         self._progress("Loading the model", 1, 1)
 
     def _stream(self, program: Program, sequences: Sequence[Array]) -> Iterator[Array]:
-        digest, size = packets.image_digest(program.image), program.result_words
+        """The reports on each sequence in turn."""
+        digest, graph = packets.image_digest(program.image), program.network.graph
+        sizes = deque(program.report_words * graph.reports(len(samples)) for samples in sequences)
         samples = packets.sample_packets(program, sequences, self.identity.clock_hz)
         words: list[int] = []
-        for reply in self._channel.exchange(
-            [packets.start_packet(digest), *samples], size * len(sequences)
-        ):
+        for reply in self._channel.exchange([packets.start_packet(digest), *samples], sum(sizes)):
             if reply.digest != digest:
                 raise LostTrackError("the board no longer holds the model")
             words += reply.words
-            while len(words) >= size:
-                yield signed_results(words[:size], size)[0]
-                del words[:size]
+            while sizes and len(words) >= sizes[0]:
+                yield signed_results(words[: sizes[0]], program.report_words)
+                del words[: sizes.popleft()]
 
     @contextlib.contextmanager
     def _naming_port(self) -> Iterator[None]:

@@ -9,7 +9,7 @@ from potentia.boards.channel import Packet
 from potentia.boards.protocol import Command, Identity, command
 from potentia.golden.types import Array
 from potentia.hw.assembler import Image
-from potentia.hw.compiler import Program
+from potentia.hw.program import Program
 
 RECORD_HEADER = 2
 FRAME_OVERHEAD = 2 + protocol.CRC_BYTES + 1
@@ -46,19 +46,28 @@ def start_packet(digest: int) -> Packet:
 
 def sample_packets(program: Program, sequences: Sequence[Array], clock_hz: int) -> list[Packet]:
     byte_cycles = clock_hz * protocol.BITS_PER_BYTE / protocol.BAUD
-    sample_work = program.schedule.step_cycles / program.network.graph.inputs / byte_cycles
+    graph, first_sweep = program.network.graph, program.schedule.loops[0]
     # Replies have one idle cycle per byte, and escapes.
-    reply_work = (2 * program.result_words + REPLY_OVERHEAD) * 1.05
-    ending_work = max(program.schedule.finish_cycles / byte_cycles, reply_work)
+    reply_work = (2 * program.report_words + REPLY_OVERHEAD) * 1.05
+    step_work = max(first_sweep.cycles / byte_cycles, reply_work * bool(first_sweep.reported))
+    sample_work = step_work / graph.inputs
     longest = max(1, min(protocol.MAX_PAYLOAD - RECORD_HEADER, int(MAX_WORK_BYTES / sample_work)))
 
     def records() -> Iterator[tuple[bytes, float]]:
         for samples in sequences:
-            content = samples.tobytes()
+            content, steps = samples.tobytes(), len(samples)
+            later_cycles = (
+                program.cycles(steps) + program.schedule.slack - steps * first_sweep.cycles
+            )
+            later_reports = graph.reports(steps) - steps * bool(first_sweep.reported)
+            ending_work = later_cycles / byte_cycles + later_reports * reply_work
             for start in range(0, len(content), longest):
                 body, last = content[start : start + longest], start + longest >= len(content)
                 code = Command.LAST_SAMPLES if last else Command.SAMPLES
-                yield command(code, body), len(body) * sample_work + last * ending_work
+                yield command(code, body), len(body) * sample_work
+            # Frames with nothing in them are answered at once, and show that the board is alive.
+            pauses = math.ceil(ending_work / MAX_WORK_BYTES)
+            yield from [(b"", ending_work / pauses)] * pauses
 
     return _packed(records())
 
@@ -72,7 +81,7 @@ def _packed(records: Iterable[tuple[bytes, float]]) -> list[Packet]:
     """Whole records only, so that a host that dies leaves the chip between two commands."""
     packets, payload, work = [], b"", 0.0
     for record, record_work in records:
-        if payload and (
+        if (payload or work) and (
             len(payload + record) > protocol.MAX_PAYLOAD or work + record_work > MAX_WORK_BYTES
         ):
             packets.append(Packet(payload, math.ceil(work)))

@@ -20,7 +20,7 @@ from potentia.hw.core import CORE_PORTS
 
 CORE_MODULE = "potentia_core"
 TOP_MODULE = "potentia_top"
-FLASH_CYCLES = 2**20
+FLASH_CYCLES = 2**19
 
 
 def core_instance(ports: wiring.PureInterface) -> Instance:

@@ -7,6 +7,7 @@ from amaranth.utils import exact_log2
 
 from potentia.boards import protocol
 from potentia.boards.checksum import Checksum
+from potentia.hw.staging import staged
 
 
 class FrameTransmitter(wiring.Component):
@@ -29,51 +30,54 @@ class FrameTransmitter(wiring.Component):
         count, pending = Signal(16), Signal()
         trailer = Cat(count, self.expected, self.gaps, self.digest, checksum.value)
         position = Signal(range(len(trailer) // 8))
+        at_last = staged(m, position == len(trailer) // 8 - 1, "at_last")
+        in_status = staged(m, position < protocol.TRAILER.size, "in_status")
+        has_word = staged(m, self.words.valid, "has_word", control=True)
+        word_limit = staged(m, count[: exact_log2(protocol.REPLY_WORDS)].all(), "word_limit")
+
+        # One flag for each part of a reply, since an encoded state would be the slowest path.
+        idle, low, high, status, end = (
+            Signal(name=name, init=name == "idle")
+            for name in ("idle", "low", "high", "status", "end")
+        )
+        word_byte = self.words.payload.word_select(high, 8)
+        upcoming = staged(m, Mux(status, trailer.word_select(position, 8), word_byte), "upcoming")
 
         # `octet` waits here for its escape, and until the checksum has taken it in.
         octet = Signal(8, reset_less=True)
         loaded, fresh, checked, delimiter = Signal(), Signal(), Signal(), Signal()
-        m.d.sync += fresh.eq(0)
-        m.d.comb += [checksum.octet.eq(octet), checksum.add.eq(fresh & checked)]
-        free = Signal()
-        m.d.sync += free.eq(~loaded & ~checksum.busy & ~free)
-
-        def send(value: object, *, check: object = 1, bare: int = 0) -> None:
-            m.d.sync += [octet.eq(value), checked.eq(check), delimiter.eq(bare)]
-            m.d.sync += [loaded.eq(1), fresh.eq(1)]
-
-        with m.If(free), m.FSM():
+        rested = staged(m, ~loaded & ~checksum.busy, "rested", control=True)
+        free, deciding = Signal(), Signal()
+        m.d.sync += [deciding.eq(rested & ~loaded & ~deciding & ~free), free.eq(deciding)]
+        m.d.sync += [fresh.eq(0), self.words.ready.eq(0)]
+        with m.If(free):
             # The opening delimiter cuts off whatever a reset left of the previous reply.
-            with m.State("idle"), m.If(pending | self.words.valid):
-                send(protocol.END, check=0, bare=1)
-                m.d.sync += position.eq(0)
-                m.next = "low"
-            with m.State("low"):
-                m.next = "trailer"
-                with m.If(self.words.valid):
-                    send(self.words.payload[:8])
-                    m.next = "high"
-            with m.State("high"):
-                send(self.words.payload[8:])
-                m.d.sync += self.words.ready.eq(1)
-                m.next = "low"
-                with m.If(count[: exact_log2(protocol.REPLY_WORDS)].all()):
-                    m.next = "trailer"
-            with m.State("trailer"):
-                send(trailer.word_select(position, 8), check=position < protocol.TRAILER.size)
-                m.d.sync += position.eq(position + 1)
-                with m.If(position == 0):
-                    m.d.sync += pending.eq(0)
-                with m.If(position == len(trailer) // 8 - 1):
-                    m.next = "end"
-            with m.State("end"):
-                send(protocol.END, check=0, bare=1)
-                m.next = "idle"
+            opens, takes = idle & (pending | has_word), low & has_word
+            sends = opens | takes | high | status | end
+            m.d.sync += [
+                idle.eq((idle & ~opens) | end),
+                low.eq(opens | (high & ~word_limit)),
+                high.eq(takes),
+                status.eq((low & ~has_word) | (high & word_limit) | (status & ~at_last)),
+                end.eq(status & at_last),
+                position.eq(Mux(status, position + 1, 0)),
+                pending.eq(pending & ~low & ~high),
+                octet.eq(Mux(idle | end, protocol.END, upcoming)),
+                delimiter.eq(idle | end),
+                checked.eq(low | high | (status & in_status)),
+                loaded.eq(sends),
+                fresh.eq(sends),
+                self.words.ready.eq(high),
+            ]
         with m.If(self.words.ready):
-            m.d.sync += [self.words.ready.eq(0), count.eq(count + 1)]
+            m.d.sync += count.eq(count + 1)
         with m.If(self.answer):
             m.d.sync += pending.eq(1)
-        m.d.comb += checksum.clear.eq(delimiter)
+        m.d.comb += [
+            checksum.octet.eq(octet),
+            checksum.add.eq(fresh & checked),
+            checksum.clear.eq(delimiter),
+        ]
 
         special, escaped = Signal(), Signal()
         m.d.sync += special.eq(~delimiter & octet.matches(protocol.END, protocol.ESCAPE))

@@ -10,7 +10,9 @@ from potentia.golden.graph import Tap
 from potentia.golden.types import Array
 from potentia.hw.capacity import Need
 from potentia.hw.config import CoreConfig
-from potentia.hw.lowering import Lowered, Operation
+from potentia.hw.isa import Action
+from potentia.hw.lowering import Lowered
+from potentia.hw.operations import NOWHERE, Operation
 
 OPERAND_BANKS = ("operand", "gate", "base")
 
@@ -23,14 +25,9 @@ class Use:
     history: int = 0
     """The longest delay at which the array reads it."""
     carried: bool = False
-    """The pipeline reads the previous step's value."""
+    """Its words in the banks outlast the step."""
     first: int = 0
     last: int = 0
-
-    @property
-    def remembered(self) -> int:
-        """The number of its steps that outlast the current one."""
-        return max(self.history, self.carried)
 
 
 def bundles(operations: list[Operation]) -> list[list[Operation]]:
@@ -46,7 +43,7 @@ class Allocation:
 
     def __init__(self, lowered: Lowered, config: CoreConfig) -> None:
         self._config, self._sizes = config, lowered.sizes
-        ordered = bundles(lowered.step) + bundles(lowered.head)
+        ordered = [each for section in (*lowered.sweeps, lowered.head) for each in bundles(section)]
         self.uses = _uses(ordered)
         self.addresses: dict[int, int] = {}
         ring = [value for value, use in self.uses.items() if "source" in use.banks]
@@ -57,7 +54,7 @@ class Allocation:
                 live[bank][use.first : use.last + 1] += self._sizes[value]
         operands = max(int(each.max()) for each in live.values())
 
-        widths = [self._sizes[value] for value in ring]
+        widths = [self._sizes[value] for value in ring if len(self._delays(value)) > 1]
         self.stride = sum(widths)
         if sources <= config.sources and operands <= config.operands:
             stuck = self._place_with_any_stride(widths)
@@ -82,12 +79,8 @@ class Allocation:
         return self.ring_address(Tap(operation.result, operation.delay)), banks
 
     def _delays(self, value: int) -> range:
-        """The frames that a value occupies.
-
-        The next sample arrives a step early, and the pipeline may finish a step late.
-        """
-        history = self.uses[value].history
-        return range(-1, history + 1) if value == 0 else range(max(history, 1) + 1)
+        """The frames that a value occupies. The next sample arrives a step early."""
+        return range(-(value == 0), self.uses[value].history + 1)
 
     def _place_with_any_stride(self, widths: list[int]) -> int | None:
         for stride in (sum(widths), max(widths), 1 << (max(widths) - 1).bit_length()):
@@ -97,11 +90,16 @@ class Allocation:
         return stuck
 
     def _place_all(self) -> int | None:
-        """First fit, widest first. Returns the value that found no room, if any."""
+        """First fit, the most awkward first. Returns the value that found no room, if any."""
         config = self._config
         self.addresses.clear()
-        ring = np.zeros(config.sources, bool)
-        for value in sorted(self.uses, key=lambda value: (value != 0, -self._sizes[value])):
+        ring, arriving = np.zeros((2, config.sources), bool)
+        # The pipeline may finish a step late, and nothing schedules that against arriving samples.
+        arriving[(2 * self.stride + np.arange(self._sizes[0])) % config.sources] = True
+        for value in sorted(
+            self.uses,
+            key=lambda value: (value != 0, not self.uses[value].history, -self._sizes[value]),
+        ):
             use, span = self.uses[value], np.arange(self._sizes[value])
             cells = np.zeros(0, int)
             if "source" in use.banks:
@@ -116,6 +114,8 @@ class Allocation:
                 if shares and use.first <= rival.last and rival.first <= use.last:
                     banks[(address + np.arange(self._sizes[other])) % config.operands] = True
             blocked = _blocked(ring, cells) | np.resize(_blocked(banks, span), config.sources)
+            if value and len(cells):
+                blocked |= _blocked(arriving, span)
             if blocked.all() or len(np.unique(cells)) < len(cells):
                 return value
             self.addresses[value] = int(blocked.argmin())
@@ -132,9 +132,11 @@ def _uses(ordered: list[list[Operation]]) -> dict[int, Use]:
     uses: dict[int, Use] = defaultdict(Use, {0: Use({"source"})})
     for position, bundle in enumerate(ordered):
         for operation in bundle:
-            uses[operation.result].first = position
-            uses[operation.result].last = position
-            for tap in operation.matrix.sources if operation.matrix else ():
+            if operation.result == NOWHERE:
+                continue
+            uses[operation.result].first = uses[operation.result].last = position
+            uses[operation.result].carried |= operation.action >= Action.IF_WINNER
+            for tap in operation.sources:
                 uses[tap.group].banks.add("source")
                 uses[tap.group].history = max(uses[tap.group].history, tap.delay)
             for bank, tap in operation.reads.items():

@@ -6,15 +6,14 @@ from amaranth.lib.wiring import In, Out
 
 from potentia.golden import fixed
 from potentia.hw.config import CoreConfig
-from potentia.hw.isa import Bank, Load
 from potentia.hw.staging import staged
-from potentia.hw.vendor import LanePair, WeightColumn
+from potentia.hw.vendor import LanePair
 
 
 class NeuronArray(wiring.Component):
     """Multiplies and accumulates with no idle cycle between tiles.
 
-    `multiply`, `latch` and `column` come together, and `source` one cycle later. `LATENCY`
+    `multiply` and `latch` come together, `weights` and `source` one cycle later. `LATENCY`
     cycles after `latch`, lane 0's sum shows on `total`; each `turn` then brings the next lane's,
     round and round, while the array works on the following tile.
     """
@@ -25,10 +24,9 @@ class NeuronArray(wiring.Component):
         self._config = config
         super().__init__(
             {
-                "load": In(Load),
-                "column": In(range(config.deep_columns)),
                 "multiply": In(1),
                 "latch": In(1),
+                "weights": In(config.lanes * fixed.WEIGHT_BITS),
                 "source": In(signed(fixed.SOURCE_BITS)),
                 "turn": In(1),
                 "total": Out(signed(fixed.SUM_BITS)),
@@ -40,16 +38,9 @@ class NeuronArray(wiring.Component):
         config = self._config
         products = []
         for pair in range(config.lanes // 2):
-            depth = config.deep_columns if 2 * pair < config.deep_lanes else config.columns
-            weights = WeightColumn(config.family, depth, Bank.WEIGHTS + pair)
-            lanes = LanePair(config.family)
-            m.submodules[f"weights{pair}"], m.submodules[f"lanes{pair}"] = weights, lanes
-            m.d.comb += [
-                weights.load.eq(self.load),
-                weights.address.eq(self.column),
-                lanes.weights.eq(weights.data),
-                lanes.source.eq(self.source),
-            ]
+            m.submodules[f"lanes{pair}"] = lanes = LanePair(config.family)
+            m.d.comb += lanes.weights.eq(self.weights.word_select(pair, 2 * fixed.WEIGHT_BITS))
+            m.d.comb += lanes.source.eq(self.source)
             products += [lanes.products[0], lanes.products[1]]
 
         accumulate = staged(m, self.multiply, "accumulate", 1 + LanePair.LATENCY, control=True)

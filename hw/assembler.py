@@ -7,32 +7,30 @@ import numpy as np
 from amaranth.hdl import ShapeLike
 from amaranth.lib import data
 
-from potentia.golden.integer import IntegerNetwork
+from potentia.golden.graph import Tap
 from potentia.golden.types import Array
 from potentia.hw import isa, timing
 from potentia.hw.allocation import Allocation
 from potentia.hw.capacity import Need
 from potentia.hw.config import CoreConfig
-from potentia.hw.isa import ArrayOp, Bank, IssueOp
+from potentia.hw.isa import ArrayOp, Bank, Base, IssueOp, Move, Until
 from potentia.hw.memory import columns_of
 from potentia.hw.schedule import Schedule, Section, cycles_of
-from potentia.hw.tiling import Run, Tile
+from potentia.hw.tiling import ArrayItem, Run, Tile, Transfer
 
 Fields = dict[str, Any]
 Image = dict[int, Array]
 """The 16-bit words of each bank, from index 0."""
 
 
-def _pieces(cycles: int, cut: int | None = None) -> Iterator[range]:
+def _pieces(cycles: int, cut: int = 0) -> Iterator[range]:
     """`range(cycles)` in pieces that fit an instruction, one of them starting at `cut`."""
-    starts = sorted(
-        {*range(0, cycles, isa.LONGEST_RUN), *([cut] if cut and 0 < cut < cycles else [])}
-    )
+    starts = sorted({*range(0, cycles, isa.LONGEST_RUN), *([cut] if 0 < cut < cycles else [])})
     yield from map(range, starts, [*starts[1:], cycles])
 
 
 class Assembler:
-    """The program is: clear the state; step until a sequence's last sample; finish; step again."""
+    """The program runs each sweep's opening and loop, then the finish, then the loops again."""
 
     def __init__(self, schedule: Schedule, allocation: Allocation, config: CoreConfig) -> None:
         self._allocation, self._config = allocation, config
@@ -40,36 +38,43 @@ class Assembler:
         self._pipeline: list[tuple[Fields, Fields, Fields]] = [({"op": IssueOp.STOP}, {}, {})]
         self._rows: list[Array] = []
         self._tiles: list[Tile] = []
+        self._time = self._launch = 0
 
-        self._section(schedule.start, schedule.start.last_access + 1)
-        loop = len(self._array)
-        self._section(schedule.step, schedule.step_cycles - timing.JUMP, takes_input=1)
-        self._array.append(
-            {"op": ArrayOp.JUMP, "argument": {"jump": {"target": loop, "unless_last": 1}}}
-        )
-        self._section(schedule.finish, schedule.finish_cycles - timing.JUMP, reports=1)
-        self._array.append({"op": ArrayOp.JUMP, "argument": {"jump": {"target": loop}}})
+        # An opening moves one step past the end, and the next sweep's first move comes back to it.
+        move, starts = Move.STAY, []
+        for sweep, (opening, loop) in enumerate(
+            zip(schedule.openings, schedule.loops, strict=True)
+        ):
+            self._section(opening, opening.cycles, move=move)
+            starts.append(len(self._array))
+            move, until = (
+                (Move.BACKWARD, Until.FIRST_STEP) if sweep % 2 else (Move.FORWARD, Until.LAST_STEP)
+            )
+            self._section(loop, loop.cycles - timing.JUMP, move=move, takes_input=not sweep)
+            self._jump(starts[-1], until if sweep else Until.LAST_SAMPLE)
+        self._section(schedule.finish, schedule.finish.cycles - timing.JUMP, move=Move.REWIND)
+        self._jump(starts[0], Until.NEVER)
         self.needs = [
             Need("array instructions", len(self._array), config.instructions),
             Need("pipeline instructions", len(self._pipeline), config.instructions),
             Need("neuron rows", len(self._rows), config.rows),
         ]
 
-    def image(self, network: IntegerNetwork) -> Image:
+    def image(self, settings: Fields, tables: Array) -> Image:
         config = self._config
-        settings = {
-            isa.Setting.LAST_CHANNEL: network.graph.inputs - 1,
-            isa.Setting.STRIDE: self._allocation.stride,
-        }
-        issue, mix, store = map(list, zip(*self._pipeline, strict=True))
+        layout = isa.settings(config)
+        bits = layout.const(settings).as_bits()
+        issue, mix, store = zip(*self._pipeline, strict=True)
         rows = [
             dict(zip(("bias", "gain", "shift"), row.tolist(), strict=True)) for row in self._rows
         ]
         segments = [
-            {"start": start, "rise": rise} for start, rise in network.tables.reshape(-1, 2).tolist()
+            {"start": start, "rise": rise} for start, rise in tables.reshape(-1, 2).tolist()
         ]
         image = {
-            Bank.SETTINGS: np.array([settings[setting] for setting in isa.Setting], np.uint16),
+            Bank.SETTINGS: np.array(
+                [(bits >> each.offset) % 2**each.width for _, each in layout], np.uint16
+            ),
             **packed(Bank.ARRAY_PROGRAM, isa.array_instruction(config), self._array),
             **packed(Bank.ISSUE_PROGRAM, isa.issue_instruction(config), issue),
             **packed(Bank.MIX_PROGRAM, isa.mix_instruction(config), mix),
@@ -90,42 +95,60 @@ class Assembler:
         pairs = weights.view("<u2").T
         return {Bank.WEIGHTS + pair: words[: ends[2 * pair]] for pair, words in enumerate(pairs)}
 
-    def _section(self, section: Section, cycles: int, **conditions: int) -> None:
-        tiles = {item: start for item, start in section.starts.items() if isinstance(item, Tile)}
-        self._tiles += tiles
-        enter = {"weights": next((tile.column for tile in tiles), 0), **conditions}
-        select = {"routine": len(self._pipeline), "rows": len(self._rows) % self._config.rows}
-        time = timing.HEADER
-        launch = section.launch
-        self._array.append({"op": ArrayOp.ENTER, "argument": {"enter": enter}})
+    def _jump(self, target: int, until: Until) -> None:
         self._array.append(
-            {"op": ArrayOp.SELECT, "launch": launch == time - 1, "argument": {"select": select}}
+            {"op": ArrayOp.JUMP, "argument": {"jump": {"target": target, "until": until}}}
         )
 
-        def spend(count: int, source: int | None = None, *, latch: bool = False) -> None:
-            nonlocal time
-            for piece in _pieces(count, None if launch is None else launch - time):
-                fields: Fields = {"extra": len(piece) - 1, "launch": time + piece.start == launch}
-                if source is not None:
-                    address = (source + piece.start) % self._config.sources
-                    multiply = {"source": address, "latch": latch and piece.stop == count}
-                    fields |= {"op": ArrayOp.MULTIPLY, "argument": {"multiply": multiply}}
-                self._array.append(fields)
-            time += count
+    def _section(self, section: Section, cycles: int, **conditions: int) -> None:
+        tiles = [item for item in section.starts if isinstance(item, Tile)]
+        self._tiles += tiles
+        self._time, self._launch = timing.HEADER - 1, section.launch or 0
+        enter = {
+            "weights": tiles[0].column if tiles else 0,
+            "reports": bool(section.reported),
+            **conditions,
+        }
+        self._array.append({"op": ArrayOp.ENTER, "argument": {"enter": enter}})
+        select = {"routine": len(self._pipeline), "rows": len(self._rows)}
+        self._spend(1, ArrayOp.SELECT, select=select)
+        for item, start in section.starts.items():
+            if isinstance(item, ArrayItem):
+                self._spend(start - self._time)
+            if isinstance(item, Tile):
+                spans = item.spans
+                for number, (tap, span) in enumerate(spans.items(), start=1):
+                    source = self._allocation.ring_address(tap) + span.start
+                    multiply = {"source": source, "latch": number == len(spans)}
+                    self._spend(len(span), ArrayOp.MULTIPLY, multiply=multiply)
+            elif isinstance(item, Transfer):
+                op, lag = (ArrayOp.SAVE, 0) if item.saves else (ArrayOp.RESTORE, timing.RESTORE_LAG)
+                source = self._allocation.ring_address(Tap(item.value)) - lag
+                self._spend(item.size, op, transfer={"source": source, "offset": item.offset})
+        self._spend(cycles - self._time)
+        if self._launch:
+            self._routine(section, self._launch + timing.FIRST_ISSUE)
 
-        for tile, start in tiles.items():
-            spend(start - time)
-            spans = tile.spans
-            for number, (tap, span) in enumerate(spans.items(), start=1):
-                address = self._allocation.ring_address(tap) + span.start
-                spend(len(span), address, latch=number == len(spans))
-        spend(max(cycles - time, 0))
-        if launch is not None:
-            self._routine(section, launch + timing.FIRST_ISSUE)
+    def _spend(self, cycles: int, op: ArrayOp = ArrayOp.IDLE, **argument: Fields) -> None:
+        """Emit an array instruction, split where it is too long or the launch falls inside it."""
+        for piece in _pieces(cycles, self._launch - self._time):
+            fields: Fields = {"op": op, "extra": len(piece) - 1}
+            fields["launch"] = self._time + piece.start == self._launch
+            for kind, whole in argument.items():
+                part = dict(whole)
+                if "source" in part:
+                    part["source"] = (part["source"] + piece.start) % self._config.sources
+                if "offset" in part:
+                    part["offset"] += piece.start
+                if piece.stop < cycles:
+                    part.pop("latch", None)
+                fields["argument"] = {kind: part}
+            self._array.append(fields)
+        self._time += cycles
 
     def _routine(self, section: Section, time: int) -> None:
         for item, start in section.starts.items():
-            if isinstance(item, Tile):
+            if isinstance(item, ArrayItem):
                 continue
             self._pipeline += [
                 ({"extra": len(piece) - 1}, {}, {}) for piece in _pieces(start - time)
@@ -143,7 +166,11 @@ class Assembler:
         one_row = bool((rows == rows[0]).all())
         self._rows += list(rows[:1] if one_row else rows)
         reads = {
-            bank: (self._allocation.addresses[tap.group] + first) % self._config.operands
+            bank: int(
+                self._allocation.addresses[tap.group]
+                + operation.read_elements(bank, run.elements)[0]
+            )
+            % self._config.operands
             for bank, tap in operation.reads.items()
         }
         address, banks = self._allocation.destination(operation)
@@ -159,14 +186,15 @@ class Assembler:
         mix = {
             **reads,
             "gated": "gate" in reads,
-            "based": "base" in reads,
+            "one_gate": bool(operation.inner),
+            "adds": Base.BANK if "base" in reads else operation.noise,
             "blend": operation.blend,
             "shift": operation.mix_shift,
+            "action": operation.action,
         }
         store = {
             "address": (address + first) % self._config.sources,
             "stores": dict.fromkeys(banks, 1),
-            "report": operation.report,
         }
         self._pipeline.append((issue, mix, store))
 

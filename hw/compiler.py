@@ -1,120 +1,122 @@
 """From an integer network to a program for a core."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import replace
 
-import numpy as np
-
-from potentia.golden.graph import Tap
+from potentia.golden import fixed
+from potentia.golden.decisions import COUNTED_STEPS
+from potentia.golden.graph import Graph, Tap
 from potentia.golden.integer import IntegerNetwork
-from potentia.golden.types import Array
+from potentia.hw import isa, timing
 from potentia.hw.allocation import Allocation
-from potentia.hw.assembler import Assembler, Image
+from potentia.hw.assembler import Assembler
 from potentia.hw.capacity import Need, require
 from potentia.hw.config import CoreConfig
-from potentia.hw.isa import Report
-from potentia.hw.lowering import Operation, lower
+from potentia.hw.isa import Action, Base
+from potentia.hw.lowering import VERDICT, Lowered, lower
+from potentia.hw.operations import ZERO, Operation, alike, bare
+from potentia.hw.program import Program
 from potentia.hw.readout import Readout
-from potentia.hw.schedule import Schedule, Scheduler, Section
-from potentia.hw.tiling import Item, Run, Tile, Tiler, plain_runs
-
-VERDICT = (Report.WINNER, Report.MARGIN)
-
-
-@dataclass(frozen=True, eq=False)
-class Program:
-    network: IntegerNetwork
-    config: CoreConfig
-    image: Image
-    needs: list[Need]
-    schedule: Schedule
-    _allocation: Allocation
-
-    @property
-    def result_words(self) -> int:
-        """The words that answer one sequence."""
-        return self.network.graph.outputs + len(VERDICT)
-
-    def cycles(self, steps: float, sequences: int = 1) -> float:
-        """From the start of the first step to the last word of the last result, without stalls."""
-        schedule = self.schedule
-        ending = schedule.last_step_cycles - schedule.step_cycles + schedule.finish_cycles
-        return steps * schedule.step_cycles + sequences * ending
-
-    def expected_trace(self, sequences: Iterable[Array]) -> Array:
-        """Every value on the core's trace port from the start, according to the integer model."""
-        sections = (self.schedule.start, self.schedule.step, self.schedule.finish)
-        start, step, finish = map(self._traced, sections)
-        history = self.network.graph.history
-        parts = [np.zeros(start.shape[1], int)]
-        for samples in sequences:
-            # Zeros stand before the first step, and in a last column that cleared values name.
-            values = np.pad(self.network.trace(samples), ((history, 0), (0, 1)))
-            steps = history + np.arange(len(samples))[:, None]
-            parts += [values[steps - step[0], step[1]].ravel(), values[-1 - finish[0], finish[1]]]
-        return np.concatenate(parts)
-
-    def _traced(self, section: Section) -> Array:
-        """The delay and the column of each value that a section shows."""
-        offsets, shown = self.network.graph.value_offsets, []
-        for run in (item for item in section.starts if isinstance(item, Run)):
-            operation, meaning = run.operation, run.operation.meaning
-            if self._allocation.destination(operation)[1] or operation.report == Report.OUTPUT:
-                shown += [
-                    (meaning.delay, offsets[meaning.group] + element) if meaning else (0, -1)
-                    for element in run.elements
-                ]
-        return np.array(shown, int).reshape(-1, 2).T
+from potentia.hw.schedule import Scheduler
+from potentia.hw.tiling import Item, Run, Tile, Tiler, Transfer, plain_runs
 
 
 def compile_network(network: IntegerNetwork, config: CoreConfig) -> Program:
     """Raises `DoesNotFitError` with what the network needs and what the core has."""
-    lowered = lower(network)
-    allocation = Allocation(lowered, config)
-    tiler = Tiler(lowered.sizes, config)
-    step, head = tiler.section(lowered.step), tiler.section(lowered.head)
-    columns = tiler.columns
-    shallow_lanes = config.lanes - config.deep_lanes
-    weights = columns * config.deep_lanes + min(columns, config.columns) * shallow_lanes
+    graph, lowered = network.graph, lower(network)
+    allocation, tiler = Allocation(lowered, config), Tiler(lowered.sizes, config)
+    steps = [tiler.section(operations) for operations in lowered.sweeps]
+    head = tiler.section(lowered.head)
+    record_bytes = _add_transfers(lowered, steps)
+    record = -(-record_bytes // config.buffer_lanes)
+
+    # Records count from 1, so the buffer leaves one unused.
+    columns = tiler.columns + (graph.settle + 2) * record
+    shallow = min(columns, config.columns) * (config.lanes - config.deep_lanes)
     needs = [
-        Need("weights (with padding)", weights, config.weights),
+        Need("weights (with padding)", columns * config.deep_lanes + shallow, config.weights),
         *allocation.needs,
         Need("activation tables", len(network.tables), config.tables),
-        Need("outputs", network.graph.outputs, config.results - Readout.BACKLOG - len(VERDICT)),
+        Need("outputs", graph.outputs, _most_outputs(graph, config)),
+        *[Need("buffered bytes per step", record_bytes, isa.RECORD_BYTES)] * bool(record),
     ]
     require(needs)
+    limit = graph.decision.most_steps
+    if record:
+        limit = min((config.deep_columns - tiler.columns) // record - 1, limit or COUNTED_STEPS)
 
-    clearing: list[Item] = [
-        run for each in _clears(allocation, lowered.sizes) for run in plain_runs(each)
+    sections = [*lowered.sweeps[:-1], lowered.sweeps[-1] + lowered.head]
+    clears = [_clears(operations, lowered.sizes) for operations in sections]
+    openings: list[list[Item]] = [
+        [run for each in sweep for run in plain_runs(each)] for sweep in clears
     ]
-    free = max(
-        (at + 1 for at, item in enumerate(head) if _reads_state(item, allocation)), default=0
-    )
-    verdict = [Run(_zeros(-1, 1, report=report), range(1)) for report in VERDICT]
-    finish = [*head[:free], *clearing, *head[free:], *verdict]
-    schedule = Scheduler(allocation, config).schedule(clearing, step, finish, network.graph.inputs)
+    cleared = {operation.result for operation in clears[0]}
+    free = max((at + 1 for at, item in enumerate(head) if cleared & _values_read(item)), default=0)
+    finish = [*head[:free], *openings[0], *head[free:]]
+    schedule = Scheduler(allocation, config).schedule(openings, steps, finish, graph.inputs)
     assembler = Assembler(schedule, allocation, config)
     require(needs := needs + assembler.needs)
-    return Program(network, config, assembler.image(network), needs, schedule, allocation)
+    settings = {
+        "penultimate": (graph.inputs - 2) % config.sources,
+        "stride": allocation.stride % config.sources,
+        "record": record,
+        "settle": graph.settle,
+        "seed": fixed.noise_seed(graph.seed),
+        "mark": graph.decision.step,
+        "limit": limit or 0,
+        "flags": {
+            "limited": limit is not None,
+            "sweeps_again": graph.sweeps > 1,
+            "chooses_last": not graph.decision.step,
+        },
+    }
+    image = assembler.image(settings, network.tables)
+    return Program(
+        network, config, image, needs, schedule, allocation, limit and limit - graph.settle
+    )
 
 
-def _zeros(value: int, size: int, *, delay: int = 0, report: Report = Report.NONE) -> Operation:
-    return Operation(value, size, np.zeros((size, 3), int), None, delay=delay, report=report)
+def _most_outputs(graph: Graph, config: CoreConfig) -> int:
+    room = config.results - 1 - Readout.BACKLOG
+    if graph.decision.kind == "every":
+        # Earlier steps' reports may still be on their way to the queue when a step starts.
+        room = (room - timing.REPORT_LEAVES) // 2
+    return room - len(VERDICT)
 
 
-def _clears(allocation: Allocation, sizes: list[int]) -> list[Operation]:
-    """Zero everything that the first steps of the next sequence will read from their past."""
-    return [
-        _zeros(value, sizes[value], delay=delay)
-        for value, use in allocation.uses.items()
-        for delay in range(use.remembered)
+def _add_transfers(lowered: Lowered, steps: list[list[Item]]) -> int:
+    """Save what later sweeps read, and restore it there. Returns the bytes that a step takes."""
+    offset = 0
+    for value, (home, readers) in sorted(lowered.buffered.items()):
+        saving = Transfer(value, lowered.sizes[value], offset, saves=True)
+        steps[home].append(saving)
+        for sweep in readers:
+            steps[sweep].insert(0, replace(saving, saves=False))
+        offset += saving.size
+    return offset
+
+
+def _clears(operations: list[Operation], sizes: list[int]) -> list[Operation]:
+    """Zero all that a sweep's first steps will read from their past, and restart its noise."""
+    past = {
+        Tap(tap.group, delay)
+        for operation in operations
+        for tap in (*operation.sources, *operation.reads.values())
+        for delay in range(tap.delay)
+    }
+    past |= {Tap(each.result) for each in operations if each.action >= Action.IF_WINNER}
+    clears = [
+        Operation(tap.group, alike(ZERO, sizes[tap.group]), delay=tap.delay)
+        for tap in sorted(past, key=lambda tap: (tap.group, tap.delay))
     ]
+    noisy = any(operation.noise for operation in operations)
+    return clears + [replace(bare(Action.NONE), noise=Base.RESEED)] * noisy
 
 
-def _reads_state(item: Item, allocation: Allocation) -> bool:
+def _values_read(item: Item) -> set[int]:
     read: Iterable[Tap] = ()
     if isinstance(item, Tile):
         read = item.blocks
     elif isinstance(item, Run):
         read = item.operation.reads.values()
-    return any(allocation.uses[tap.group].remembered for tap in read)
+    return {tap.group for tap in read}

@@ -48,6 +48,11 @@ class CoreConfig:
             )
 
     @property
+    def buffer_lanes(self) -> int:
+        """The lanes whose spare weight memory is the sequence buffer."""
+        return 1 << (self.deep_lanes.bit_length() - 1)
+
+    @property
     def weights(self) -> int:
         shallow_lanes = self.lanes - self.deep_lanes
         return self.deep_lanes * self.deep_columns + shallow_lanes * self.columns

@@ -3,16 +3,22 @@
 from amaranth.hdl import ClockDomain, ClockSignal, DomainRenamer, Module, Signal, signed
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
+from amaranth.utils import ceil_log2
 
 from potentia.golden import fixed
+from potentia.hw import isa
 from potentia.hw.array import NeuronArray
 from potentia.hw.config import CoreConfig
-from potentia.hw.isa import WORD_BITS, Load, Report, Sample
+from potentia.hw.inlet import Inlet
+from potentia.hw.isa import WORD_BITS, Action, Bank, Load, Move, Sample
+from potentia.hw.memory import loading
 from potentia.hw.pipeline import NeuronPipeline
+from potentia.hw.position import Position
 from potentia.hw.readout import Readout
 from potentia.hw.ring import SourceRing
 from potentia.hw.sequencer import Sequencer
 from potentia.hw.staging import staged
+from potentia.hw.weights import WeightMemory
 
 CORE_PORTS = wiring.Signature(
     {
@@ -52,42 +58,76 @@ class Core(wiring.Component):
 
     def _blocks(self) -> Module:
         m = Module()
-        m.submodules.sequencer = sequencer = Sequencer(self.config)
-        m.submodules.ring = ring = SourceRing(self.config)
-        m.submodules.array = array = NeuronArray(self.config)
-        m.submodules.pipeline = pipeline = NeuronPipeline(self.config)
-        m.submodules.readout = readout = Readout(self.config.results)
-        wiring.connect(m, wiring.flipped(self.samples), ring.samples)
+        config = self.config
+        m.submodules.sequencer = sequencer = Sequencer(config)
+        m.submodules.position = position = Position(config)
+        m.submodules.inlet = inlet = Inlet(config)
+        m.submodules.ring = ring = SourceRing(config.sources)
+        m.submodules.weights = weights = WeightMemory(config)
+        m.submodules.array = array = NeuronArray(config)
+        m.submodules.pipeline = pipeline = NeuronPipeline(config)
+        m.submodules.readout = readout = Readout(config.results)
+        wiring.connect(m, wiring.flipped(self.samples), inlet.samples)
         wiring.connect(m, wiring.flipped(self.results), readout.results)
+
         load = Signal(Load)
         m.d.comb += [load.eq(self.load), load.index.eq(staged(m, self.load.index, "index"))]
         m.d.comb += load.word.eq(staged(m, self.load.word, "word"))
-        m.d.comb += [block.load.eq(load) for block in (sequencer, ring, array, pipeline)]
+        m.d.comb += [block.load.eq(load) for block in (sequencer, weights, pipeline)]
+        settings = Signal(isa.settings(config), reset_less=True)
+        changing = loading(m, load, Bank.SETTINGS)
+        names = list(settings.shape().members)
+        for index, name in enumerate(names):
+            with m.If(changing & (load.index[: ceil_log2(len(names))] == index)):
+                m.d.sync += settings[name].eq(load.word)
+
+        def feed(block: wiring.Component, source: object, names: str) -> None:
+            m.d.comb += [getattr(block, name).eq(getattr(source, name)) for name in names.split()]
+
+        feed(sequencer, inlet, "has_input last_sample")
+        feed(position, sequencer, "move step")
+        feed(ring, sequencer, "frame")
+        feed(ring, inlet, "channel code")
+        feed(weights, sequencer, "column restore offset")
+        feed(array, sequencer, "multiply latch")
+        feed(pipeline, sequencer, "launch routine rows frame")
+        feed(pipeline, readout, "winner is_record")
+        feed(readout, position, "length too_long")
+        restoring = staged(m, sequencer.restore, "restoring", weights.RESTORE_LATENCY, control=True)
+        action, stores = pipeline.action, pipeline.stores.as_value().any()
         m.d.comb += [
-            sequencer.has_input.eq(ring.has_input),
-            sequencer.input_is_last.eq(ring.input_is_last),
             sequencer.next_frame.eq(ring.next_frame),
             sequencer.has_room.eq(readout.has_room),
-            ring.frame.eq(sequencer.frame),
-            ring.step.eq(sequencer.step),
+            sequencer.first_step.eq(position.is_first),
+            sequencer.last_step.eq(position.is_last),
+            position.settings.eq(settings),
+            inlet.settings.eq(settings),
+            inlet.busy.eq(pipeline.stores.source),
+            inlet.step.eq(sequencer.step),
+            inlet.rewind.eq(sequencer.move == Move.REWIND),
+            ring.stride.eq(settings.stride),
             ring.address.eq(sequencer.source),
+            ring.sample.eq(inlet.write),
             ring.store.eq(pipeline.stores.source),
             ring.store_address.eq(pipeline.source_address),
             ring.result.eq(pipeline.result),
-            array.column.eq(sequencer.column),
-            array.multiply.eq(sequencer.multiply),
-            array.latch.eq(sequencer.latch),
+            ring.restore.eq(restoring),
+            ring.restored.eq(weights.restored),
+            weights.save.eq(sequencer.save & ~position.too_long),
+            weights.record.eq(position.record),
+            weights.source.eq(ring.source),
+            array.weights.eq(weights.weights),
             array.source.eq(ring.source),
             array.turn.eq(pipeline.turn),
-            pipeline.launch.eq(sequencer.launch),
-            pipeline.routine.eq(sequencer.routine),
-            pipeline.rows.eq(sequencer.rows),
-            pipeline.frame.eq(sequencer.frame),
             pipeline.total.eq(array.total),
+            pipeline.seed.eq(settings.seed),
+            pipeline.is_chosen.eq(position.is_chosen),
             readout.value.eq(pipeline.result),
-            readout.report.eq(pipeline.report),
+            readout.action.eq(action),
             self.step.eq(sequencer.step),
-            self.tracing.eq(pipeline.stores.as_value().any() | (pipeline.report == Report.OUTPUT)),
+            self.tracing.eq(
+                (stores & (action < Action.IF_WINNER)) | action.matches(Action.RANK, Action.POOL)
+            ),
             self.trace.eq(pipeline.result),
         ]
         return m

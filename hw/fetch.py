@@ -26,6 +26,7 @@ class Fetcher(wiring.Component):
                 "jump": In(1),
                 "target": In(range(depth)),
                 "instruction": Out(layout),
+                "upcoming": Out(layout),
                 "waiting": Out(1),
                 "first": Out(1),
                 "last": Out(1, init=1),
@@ -42,6 +43,8 @@ class Fetcher(wiring.Component):
             memory.address.eq(address),
             memory.read.eq(self.last),
         ]
+
+        m.d.comb += self.upcoming.eq(upcoming)
 
         current = Signal.like(upcoming, name="current", reset_less=True)
         remaining = Signal.like(upcoming.extra, name="remaining", reset_less=True)

@@ -13,6 +13,10 @@ from potentia.hw.config import CoreConfig
 
 WORD_BITS = 16
 LONGEST_RUN = 512
+RECORD_BYTES = 512
+"""The most that the sequence buffer holds for one step."""
+TOO_LONG = 0xFFFF
+"""The winner that the core reports for a sequence past its limit."""
 
 
 class Bank(enum.IntEnum):
@@ -27,13 +31,6 @@ class Bank(enum.IntEnum):
     TABLES = 24
     WEIGHTS = 128
     """One column for each pair of lanes."""
-
-
-class Setting(enum.IntEnum):
-    LAST_CHANNEL = 0
-    """The number of input channels, less one."""
-    STRIDE = 1
-    """How far the source ring turns at each step."""
 
 
 class Load(data.Struct):
@@ -72,6 +69,10 @@ class ArrayOp(enum.IntEnum):
     """Name the pipeline routine that the next launch starts."""
     JUMP = 4
     """Three cycles if taken, else one."""
+    SAVE = 5
+    """Copy sources into this step's record of the sequence buffer."""
+    RESTORE = 6
+    """Copy them back. The source address is the first one less the transfer's latency."""
 
 
 class IssueOp(enum.IntEnum):
@@ -86,13 +87,54 @@ class IssueOp(enum.IntEnum):
     """The same, taking the next finished sum."""
 
 
-class Report(enum.IntEnum):
+class Move(enum.IntEnum):
+    """What an ENTER does to the step number. A move either way also turns the source ring."""
+
+    STAY = 0
+    REWIND = 1
+    FORWARD = 2
+    BACKWARD = 3
+
+
+class Until(enum.IntEnum):
+    """When a JUMP falls through."""
+
+    NEVER = 0
+    LAST_SAMPLE = 1
+    FIRST_STEP = 2
+    LAST_STEP = 3
+
+
+class Base(enum.IntEnum):
+    """What a mix adds."""
+
+    NONE = 0
+    BANK = 1
+    NOISE = 2
+    RESEED = 3
+    """Nothing, and the noise starts again."""
+
+
+class Action(enum.IntEnum):
+    """What becomes of a result, besides being stored."""
+
     NONE = 0
     OUTPUT = 1
-    """Send the result out, and enter it in the arg-max."""
-    WINNER = 2
-    MARGIN = 3
-    """Send the winner's lead over the runner-up, and clear the arg-max."""
+    """Send it out, and rank it."""
+    RANK = 2
+    POOL = 3
+    """Add it to its class's sum over time."""
+    DIVIDE = 4
+    """Work on the next class's mean, which is then treated as an output."""
+    JUDGE = 5
+    """End a step's outputs, and note whether their margin is the widest yet."""
+    WINNER = 6
+    MARGIN = 7
+    """Send the winner's lead over the runner-up, and forget the sequence."""
+    IF_WINNER = 8
+    """Store only the element that won the ranking."""
+    IF_RECORD = 9
+    IF_CHOSEN = 10
 
 
 class Stores(data.Struct):
@@ -104,14 +146,36 @@ class Stores(data.Struct):
     source: 1
 
 
+def settings(config: CoreConfig) -> data.StructLayout:
+    """Each field is loaded as one word, at its place in this list."""
+    return data.StructLayout(
+        {
+            "penultimate": range(config.sources),  # the channel before the last, which may be -1
+            "stride": range(config.sources),  # how far the source ring turns at each step
+            "record": range(RECORD_BYTES // config.buffer_lanes + 1),  # its columns
+            "settle": 16,
+            "seed": 16,
+            "mark": 16,  # the chosen step
+            "limit": 16,  # the longest sequence
+            "flags": data.StructLayout({"limited": 1, "sweeps_again": 1, "chooses_last": 1}),
+        }
+    )
+
+
 def array_instruction(config: CoreConfig) -> data.StructLayout:
     """`launch` starts the selected routine; `latch` hands the sums over after the last cycle."""
     address = range(config.instructions)
     arguments = {
         "multiply": {"source": range(config.sources), "latch": 1},
-        "enter": {"weights": range(config.deep_columns), "takes_input": 1, "reports": 1},
+        "enter": {
+            "weights": range(config.deep_columns),
+            "takes_input": 1,
+            "reports": 1,
+            "move": Move,
+        },
         "select": {"routine": address, "rows": range(config.rows)},
-        "jump": {"target": address, "unless_last": 1},
+        "jump": {"target": address, "until": Until},
+        "transfer": {"source": range(config.sources), "offset": range(RECORD_BYTES)},
     }
     union = data.UnionLayout({name: data.StructLayout(each) for name, each in arguments.items()})
     return data.StructLayout(
@@ -141,13 +205,15 @@ def mix_instruction(config: CoreConfig) -> data.StructLayout:
             "gate": range(config.operands),
             "base": range(config.operands),
             "gated": 1,
-            "based": 1,
+            "one_gate": 1,
+            "adds": Base,
             "blend": 1,
             "shift": fixed.MIX_SHIFT_BITS,
+            "action": Action,
         }
     )
 
 
 def store_instruction(config: CoreConfig) -> data.StructLayout:
     """The last third. The source ring adds its turn to `address`; other banks use its low bits."""
-    return data.StructLayout({"address": range(config.sources), "stores": Stores, "report": Report})
+    return data.StructLayout({"address": range(config.sources), "stores": Stores})

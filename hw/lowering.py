@@ -1,81 +1,57 @@
 """From primitives to the pipeline's fused operations, without changing a bit."""
 
 from collections import Counter
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from potentia.golden import fixed
-from potentia.golden.graph import Mix, Neurons, Tap, WeightedSum, taps
+from potentia.golden.graph import Graph, Mix, Neurons, Noise, Tap, WeightedSum, taps
 from potentia.golden.integer import IntegerNetwork
-from potentia.golden.types import Array
-from potentia.hw.isa import Report
+from potentia.hw.isa import Action, Base
+from potentia.hw.operations import COPY, COUNT, ZERO, Matrix, Operation, alike, bare
+from potentia.hw.pool import Pool
 
-COPY = (0, 1 << fixed.SOURCE_SHIFT, fixed.NET_LIFT)
-"""The bias, gain and shift that pass an operand through."""
-
-
-@dataclass(frozen=True, eq=False)
-class Matrix:
-    weights: Array
-    sources: tuple[Tap, ...]
-
-
-@dataclass(frozen=True, eq=False)
-class Operation:
-    """One fused operation on each of `size` elements.
-
-    Values are numbered as the graph's groups are, and the compiler's own copies follow them.
-    """
-
-    result: int
-    size: int
-    rows: Array
-    """The bias, gain and shift of each element."""
-    meaning: Tap | None
-    """What the result equals in the integer model; `None` is zero."""
-    matrix: Matrix | None = None
-    table: int = -1
-    wraps: bool = False
-    reads: dict[str, Tap] = field(default_factory=dict)
-    """The value taken from each of the banks `operand`, `gate` and `base`."""
-    blend: bool = False
-    mix_shift: int = 0
-    report: Report = Report.NONE
-    delay: int = 0
-    """The result replaces this past step's copy of the value; only clearing uses it."""
+VERDICT = (Action.WINNER, Action.MARGIN)
 
 
 @dataclass(frozen=True)
 class Lowered:
-    """`step` runs for each sample and `head` after the last. `sizes` has every value's size."""
-
-    step: list[Operation]
+    sweeps: list[list[Operation]]
+    """What each sweep does at every step."""
     head: list[Operation]
+    """What follows the last step."""
     sizes: list[int]
+    """The size of every value."""
+    buffered: dict[int, tuple[int, set[int]]]
+    """For each value that crosses sweeps: the one that saves it, and those that restore it."""
 
 
 def lower(network: IntegerNetwork) -> Lowered:
     graph = network.graph
     sizes = [group.size for group in graph.groups]
-    operations = _fused(network)
-    step = [each for each in operations if each.result in graph.every_step]
-    head = [each for each in operations if each.result not in graph.every_step]
-    if head and head[-1].result == graph.output:
-        head[-1] = replace(head[-1], report=Report.OUTPUT)
-    else:
-        head.append(
-            replace(_copy(Tap(graph.output), Tap(graph.output), sizes), report=Report.OUTPUT)
-        )
-    step, head = _with_input_copies(step, sizes), _with_input_copies(head, sizes)
-    return _with_delay_lines(step, head, sizes)
+    sweeps: list[list[Operation]] = [[] for _ in range(graph.sweeps)]
+    head: list[Operation] = []
+    for operation in _fused(network):
+        stepwise = operation.result in graph.every_step
+        (sweeps[graph.sweep_of(operation.result)] if stepwise else head).append(operation)
+    _add_decision(graph, sweeps[-1], head, sizes)
+
+    head, buffered = _with_input_copies(head, sizes), dict[int, tuple[int, set[int]]]()
+    for number, step in enumerate(sweeps):
+        after = head if number == len(sweeps) - 1 else []
+        sweeps[number], after[:] = _with_delay_lines(_with_input_copies(step, sizes), after, sizes)
+        for tap in (tap for operation in sweeps[number] for tap in operation.sources):
+            if (home := graph.sweep_of(tap.group)) < number:
+                buffered.setdefault(tap.group, (home, set()))[1].add(number)
+    return Lowered(sweeps, head, sizes, buffered)
 
 
-def _copy(source: Tap, meaning: Tap, sizes: list[int]) -> Operation:
-    size = sizes[source.group]
-    sizes.append(size)
-    rows = np.tile(COPY, (size, 1))
-    return Operation(len(sizes) - 1, size, rows, meaning, reads={"operand": source})
+def _copy(
+    source: Tap, meaning: Tap | None, sizes: list[int], action: Action = Action.NONE
+) -> Operation:
+    sizes.append(sizes[source.group])
+    rows = alike(COPY, sizes[-1])
+    return Operation(len(sizes) - 1, rows, meaning, reads={"operand": source}, action=action)
 
 
 def _fused(network: IntegerNetwork) -> list[Operation]:
@@ -89,10 +65,13 @@ def _fused(network: IntegerNetwork) -> list[Operation]:
         own, shifts = network.parameters_of(number), network.shifts_of(number)
         if isinstance(group, WeightedSum):
             matrices[number] = Matrix(own, group.sources)
+        elif isinstance(group, Noise):
+            operations[number] = Operation(
+                number, alike(ZERO, group.size), Tap(number), noise=Base.NOISE
+            )
         elif isinstance(group, Neurons):
             operations[number] = Operation(
                 number,
-                group.size,
                 np.column_stack([*own, shifts]),
                 Tap(number),
                 matrices[group.total.group] if group.total else None,
@@ -108,13 +87,11 @@ def _fused(network: IntegerNetwork) -> list[Operation]:
                 (value, gate)
                 for value, gate in choices
                 if isinstance(graph.groups[value.group], Neurons)
-                and not value.delay
+                and not (value.delay or group.outer)
                 and readers[value.group] == 1
             ]
             value, gate = max(absorbable, key=lambda pair: pair[0].group, default=choices[0])
-            copy = Operation(
-                number, group.size, np.tile(COPY, (group.size, 1)), None, reads={"operand": value}
-            )
+            copy = Operation(number, alike(COPY, group.size), reads={"operand": value})
             neurons = operations.pop(value.group) if absorbable else copy
             mixed = {bank: tap for bank, tap in (("gate", gate), ("base", group.base)) if tap}
             operations[number] = replace(
@@ -124,8 +101,47 @@ def _fused(network: IntegerNetwork) -> list[Operation]:
                 reads=neurons.reads | mixed,
                 blend=group.blend,
                 mix_shift=int(shifts[0]),
+                inner=graph.size(value) if group.outer else 0,
             )
     return list(operations.values())
+
+
+def _add_decision(
+    graph: Graph, step: list[Operation], head: list[Operation], sizes: list[int]
+) -> None:
+    """Append what turns the output into the answer, and reports that."""
+    kind, output = graph.decision.kind, Tap(graph.output)
+    verdict = [bare(action) for action in VERDICT]
+
+    def mark_output(operations: list[Operation], action: Action) -> None:
+        at = [operation.result for operation in operations].index(graph.output)
+        operations[at] = replace(operations[at], action=action)
+
+    if kind == "every":
+        mark_output(step, Action.OUTPUT)
+        step += verdict
+        return
+    if kind == "mean":
+        mark_output(step, Action.POOL)
+        step.append(bare(Action.JUDGE))
+        head.append(bare(Action.DIVIDE, Pool.DIVIDE_CYCLES * graph.outputs))
+    elif graph.output not in graph.every_step:
+        mark_output(head, Action.OUTPUT)
+    elif kind == "last" and graph.sweeps == 1:
+        head.append(_copy(output, None, sizes, Action.OUTPUT))
+    else:
+        action = {"max": Action.IF_RECORD, "mode": Action.IF_WINNER}.get(kind, Action.IF_CHOSEN)
+        if action != Action.IF_CHOSEN:
+            mark_output(step, Action.RANK)
+            step.append(bare(Action.JUDGE))
+        kept = _copy(output, None, sizes, action)
+        if kind == "mode":
+            kept = replace(
+                kept, rows=alike(COUNT, kept.size), reads={"operand": Tap(kept.result, 1)}
+            )
+        step.append(kept)
+        head.append(_copy(Tap(kept.result), None, sizes, Action.OUTPUT))
+    head += verdict
 
 
 def _with_input_copies(operations: list[Operation], sizes: list[int]) -> list[Operation]:
@@ -137,14 +153,18 @@ def _with_input_copies(operations: list[Operation], sizes: list[int]) -> list[Op
             if tap.group == 0 and tap not in copies:
                 matrix = Matrix(np.eye(sizes[0], dtype=int), (tap,))
                 copy = _copy(tap, tap, sizes)
-                rewritten.append(replace(copy, rows=copy.rows * 0, matrix=matrix, reads={}))
+                rewritten.append(
+                    replace(copy, rows=alike(ZERO, copy.size), matrix=matrix, reads={})
+                )
                 copies[tap] = Tap(copy.result)
         reads = {bank: copies.get(tap, tap) for bank, tap in operation.reads.items()}
         rewritten.append(replace(operation, reads=reads))
     return rewritten
 
 
-def _with_delay_lines(step: list[Operation], head: list[Operation], sizes: list[int]) -> Lowered:
+def _with_delay_lines(
+    step: list[Operation], head: list[Operation], sizes: list[int]
+) -> tuple[list[Operation], list[Operation]]:
     """A bank holds one copy of a value: the previous step's until it is overwritten.
 
     An operation that needs an older one, or comes too late for it, reads a chain of copies that
@@ -168,4 +188,4 @@ def _with_delay_lines(step: list[Operation], head: list[Operation], sizes: list[
         rewritten.append(replace(operation, reads=reads))
         written.add(operation.result)
     shifts = [copy for line in lines.values() for copy in reversed(line)]
-    return Lowered(shifts + rewritten[: len(step)], rewritten[len(step) :], sizes)
+    return shifts + rewritten[: len(step)], rewritten[len(step) :]

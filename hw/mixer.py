@@ -13,7 +13,8 @@ from potentia.hw.staging import staged
 class Mixer(wiring.Component):
     """`result = base + gate * (value - base)`, every cycle, `LATENCY` cycles later.
 
-    Without `gated` the gate is 1; `based` and `blend` each enable one use of `base`.
+    Without `gated` the gate is 1. Without `based`, `offset` is added in place of `base`; without
+    `blend`, nothing is subtracted.
     """
 
     LATENCY = 1 + Multiplier.latency_of(fixed.VALUE_BITS) + 3
@@ -23,6 +24,7 @@ class Mixer(wiring.Component):
     base: In(signed(fixed.VALUE_BITS))
     gated: In(1)
     based: In(1)
+    offset: In(fixed.UNIT_POINT)
     blend: In(1)
     shift: In(fixed.MIX_SHIFT_BITS)
     result: Out(signed(fixed.VALUE_BITS))
@@ -36,7 +38,7 @@ class Mixer(wiring.Component):
         ]
         shift = staged(m, self.shift, "shift", 1 + scale.latency)
         halves = staged(m, scale.product[fixed.UNIT_POINT - 1 :].as_signed() >> shift, "halves")
-        base = staged(m, Mux(self.based, self.base, 0), "base", 2 + scale.latency)
+        base = staged(m, Mux(self.based, self.base, self.offset), "base", 2 + scale.latency)
         total = staged(m, (halves + Cat(1, base).as_signed())[1:].as_signed(), "total")
         m.d.comb += self.result.eq(staged(m, saturated(total), "limited"))
         return m

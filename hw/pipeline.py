@@ -1,6 +1,6 @@
 """The neuron pipeline: one fused operation per cycle, with its instructions and its operands."""
 
-from amaranth.hdl import Module, Signal, Value, signed
+from amaranth.hdl import Cat, Const, Module, Mux, Signal, Value, signed
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -8,11 +8,12 @@ from potentia.golden import fixed
 from potentia.hw import isa
 from potentia.hw.config import CoreConfig
 from potentia.hw.fetch import Fetcher, Follower
-from potentia.hw.isa import Bank, IssueOp, Load
+from potentia.hw.isa import Action, Bank, Base, IssueOp, Load
 from potentia.hw.lookup import LookupUnit
 from potentia.hw.memory import LoadedRam, Ram
 from potentia.hw.mixer import Mixer
 from potentia.hw.net import NetInput
+from potentia.hw.noise import NoiseSource
 from potentia.hw.staging import counting, staged
 
 # The cycle, counted from an operation's issue, in which each thing happens.
@@ -26,8 +27,8 @@ HAS_RESULT = READS_MIX + 1 + Mixer.LATENCY
 class NeuronPipeline(wiring.Component):
     """Runs the routine at `routine` on `launch`. It never stalls and checks no hazard.
 
-    Launches must be more than `HAS_RESULT` cycles apart. `frame` is taken at the launch, so the
-    routine's results land in their own step's part of the source ring.
+    Launches must be more than `HAS_RESULT` cycles apart. `frame` and `is_chosen` are taken at the
+    launch, so a routine that runs on into the next step still sees its own.
     """
 
     def __init__(self, config: CoreConfig) -> None:
@@ -39,11 +40,15 @@ class NeuronPipeline(wiring.Component):
                 "routine": In(range(config.instructions)),
                 "rows": In(range(config.rows)),
                 "frame": In(range(config.sources)),
+                "is_chosen": In(1),
+                "seed": In(16),
+                "winner": In(range(config.results)),
+                "is_record": In(1),
                 "total": In(signed(fixed.SUM_BITS)),
                 "turn": Out(1),
                 "result": Out(signed(fixed.VALUE_BITS)),
                 "stores": Out(isa.Stores),
-                "report": Out(isa.Report),
+                "action": Out(Action),
                 "source_address": Out(range(config.sources)),
             }
         )
@@ -60,9 +65,9 @@ class NeuronPipeline(wiring.Component):
             fetcher.target.eq(self.routine),
         ]
         routine = Signal.like(self.routine, name="launched_routine", reset_less=True)
-        frame = Signal.like(self.frame, name="launched_frame", reset_less=True)
+        step = Signal(len(self.frame) + 1, name="launched_step", reset_less=True)
         with m.If(self.launch):
-            m.d.sync += [routine.eq(self.routine), frame.eq(self.frame)]
+            m.d.sync += [routine.eq(self.routine), step.eq(Cat(self.frame, self.is_chosen))]
 
         banks = {
             name: Ram(self.result.shape(), config.operands) for name in ("operand", "gate", "base")
@@ -86,11 +91,12 @@ class NeuronPipeline(wiring.Component):
         first = staged(m, first, "first_store", HAS_RESULT - READS_MIX, control=True)
         jump = staged(m, jump, "jump_store", HAS_RESULT - READS_MIX, control=True)
         stores = follow("storer", isa.store_instruction(config), Bank.STORE_PROGRAM, first, jump)
-        address = self._store(m, stores, frame)
+        action = staged(m, mixes.instruction.action, "action", HAS_RESULT - READS_MIX)
+        address, allowed = self._store(m, stores, step, action)
 
         for name, bank in banks.items():
             m.submodules[f"{name}_bank"] = bank
-            m.d.comb += [bank.write.eq(self.stores[name]), bank.write_address.eq(address)]
+            m.d.comb += [bank.write.eq(self.stores[name] & allowed), bank.write_address.eq(address)]
             m.d.comb += bank.write_data.eq(self.result)
         return m
 
@@ -130,25 +136,47 @@ class NeuronPipeline(wiring.Component):
 
     def _mix(self, m: Module, mixes: Follower, value: Value, gates: Ram, bases: Ram) -> None:
         m.submodules.mixer = mixer = Mixer()
+        m.submodules.noise = noise = NoiseSource()
         mix, fresh = mixes.instruction, staged(m, mixes.first, "fresh_mix", control=True)
         m.d.comb += [
-            gates.address.eq(counting(m, mix.gate, fresh, "gate_address")),
+            gates.address.eq(counting(m, mix.gate, fresh, "gate_address", by=~mix.one_gate)),
             bases.address.eq(counting(m, mix.base, fresh, "base_address")),
+            noise.seed.eq(self.seed),
+            noise.draw.eq(staged(m, mix.adds == Base.NOISE, "draw", 2)),
+            noise.restart.eq(staged(m, mix.adds == Base.RESEED, "restart", 2)),
             mixer.value.eq(value),
             mixer.gate.eq(gates.data),
             mixer.base.eq(bases.data),
+            mixer.based.eq(staged(m, mix.adds == Base.BANK, "based", 2)),
+            mixer.offset.eq(Mux(noise.draw, noise.value, 0)),
             self.result.eq(mixer.result),
         ]
-        for name in ("gated", "based", "blend", "shift"):
+        for name in ("gated", "blend", "shift"):
             m.d.comb += getattr(mixer, name).eq(staged(m, mix[name], name, 2))
 
-    def _store(self, m: Module, stores: Follower, launched_frame: Value) -> Value:
+    def _store(
+        self, m: Module, stores: Follower, launched_step: Value, action: Value
+    ) -> tuple[Value, Value]:
+        """The address in the banks, and whether the action allows the write."""
         store, fresh = stores.instruction, staged(m, stores.first, "fresh_store", control=True)
         address = counting(m, store.address, fresh, "store_address")
         with m.If(fresh):
-            m.d.sync += [self.stores.eq(store.stores), self.report.eq(store.report)]
-        frame = Signal.like(launched_frame, name="store_frame", reset_less=True)
-        with m.If(staged(m, stores.jump, "new_frame", control=True)):
-            m.d.sync += frame.eq(launched_frame)
+            m.d.sync += [self.stores.eq(store.stores), self.action.eq(action)]
+        step = Signal.like(launched_step, name="store_step", reset_less=True)
+        with m.If(staged(m, stores.jump, "new_step", control=True)):
+            m.d.sync += step.eq(launched_step)
+        frame, is_chosen = step[:-1], step[-1]
         m.d.comb += self.source_address.eq(address + frame)
-        return address
+
+        element = counting(m, Const(0, len(self.winner)), stores.first, "element")
+        allowed = Signal(reset_less=True)
+        m.d.sync += allowed.eq(1)
+        conditions = {
+            Action.IF_WINNER: element == self.winner,
+            Action.IF_RECORD: self.is_record,
+            Action.IF_CHOSEN: is_chosen,
+        }
+        for conditional, holds in conditions.items():
+            with m.If(action == conditional):
+                m.d.sync += allowed.eq(holds)
+        return address, allowed

@@ -1,80 +1,131 @@
-"""The arg-max, and the queue of words that leave the core."""
+"""The decision, and the queue of words that leave the core."""
 
 import numpy as np
-from amaranth.hdl import Module, Mux, Signal, signed
-from amaranth.lib import fifo, stream, wiring
+from amaranth.hdl import Module, Mux, Signal, Value, signed
+from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 from numpy.typing import ArrayLike
 
 from potentia.golden import fixed
 from potentia.golden.types import Array
-from potentia.hw.isa import WORD_BITS, Report
+from potentia.hw.isa import TOO_LONG, WORD_BITS, Action
+from potentia.hw.memory import Ram
+from potentia.hw.pool import Pool
 from potentia.hw.staging import staged
 
 
 class Readout(wiring.Component):
-    """Queues a word for each `report`; it can leave `LATENCY` cycles later.
+    """Carries out each `action`. A word that it queues can leave `LATENCY` cycles later.
 
-    `has_room` says that at most `BACKLOG` words wait, so that a section can start and never stall.
-    An output must not directly follow a margin.
+    `winner` and `is_record` are settled `JUDGE_LATENCY` cycles after a JUDGE, and two idle cycles
+    must follow a JUDGE or a MARGIN. `has_room` says that at most `BACKLOG` words wait, so that a
+    section can start and never stall.
     """
 
-    LATENCY = 4
+    LATENCY = 6
+    JUDGE_LATENCY = 5
     BACKLOG = 7
-
-    value: In(signed(fixed.VALUE_BITS))
-    report: In(Report)
-    has_room: Out(1)
-    results: Out(stream.Signature(WORD_BITS))
 
     def __init__(self, depth: int) -> None:
         self._depth = depth
-        super().__init__()
+        super().__init__(
+            {
+                "value": In(signed(fixed.VALUE_BITS)),
+                "action": In(Action),
+                "length": In(16),
+                "too_long": In(1),
+                "winner": Out(range(depth)),
+                "is_record": Out(1),
+                "has_room": Out(1),
+                "results": Out(stream.Signature(WORD_BITS)),
+            }
+        )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        best = Signal.like(self.value, name="best", init=fixed.VALUE_MIN)
-        second = Signal.like(best, name="second")
-        index, winner = Signal(range(self._depth)), Signal(range(self._depth))
-        value = staged(m, self.value, "previous")
-        report = Signal(Report)
-        m.d.sync += report.eq(self.report)
 
-        # A value is ranked one cycle before it is entered, while its predecessor is being entered.
-        over_best, over_second, over_previous = (
-            staged(m, (rival - self.value)[-1], f"over_{rival.name}")
-            for rival in (best, second, value)
+        def after(cycles: int, *actions: Action) -> Value:
+            name = "_".join(action.name.lower() for action in actions)
+            return staged(m, self.action.matches(*actions), name, cycles, control=True)
+
+        m.submodules.pool = pool = Pool(self._depth)
+        value = staged(m, self.value, "value")
+        m.d.comb += [
+            pool.value.eq(value),
+            pool.length.eq(self.length),
+            pool.add.eq(after(1, Action.POOL)),
+            pool.divide.eq(after(1, Action.DIVIDE)),
+            pool.next_step.eq(after(1, Action.JUDGE)),
+            pool.clear.eq(after(1, Action.MARGIN)),
+        ]
+        ranks = after(1, Action.OUTPUT, Action.RANK) | pool.has_mean
+        sends = after(1, Action.OUTPUT, Action.WINNER, Action.MARGIN) | pool.has_mean
+        closing = after(3, Action.JUDGE, Action.MARGIN)
+        entered, margin = self._rank(
+            m, staged(m, Mux(pool.has_mean, pool.mean, value), "candidate"), ranks, closing
         )
-        entering = staged(m, self.report == Report.OUTPUT, "entering", control=True)
+
+        word = Signal(WORD_BITS, reset_less=True)
+        judging, naming = after(4, Action.JUDGE), after(3, Action.WINNER)
+        with m.If(~judging):
+            winner = Mux(self.too_long, TOO_LONG, self.winner)
+            m.d.sync += word.eq(Mux(closing, margin, Mux(naming, winner, entered)))
+        widest, has_judged = Signal(WORD_BITS, reset_less=True), Signal()
+        with m.If(judging):
+            m.d.sync += [self.is_record.eq(~has_judged | (widest - word)[-1]), has_judged.eq(1)]
+        with m.If(staged(m, judging, "judged") & self.is_record):
+            m.d.sync += widest.eq(word)
+        with m.If(pool.clear):
+            m.d.sync += has_judged.eq(0)
+        self._queue(m, word, staged(m, sends, "sending", 3, control=True))
+        return m
+
+    def _rank(self, m: Module, value: Value, ranks: Value, closing: Value) -> tuple[Value, Value]:
+        """Returns the value as it is entered, a cycle later, and the margin. `ranks` comes early."""
+        best = Signal(value.shape(), init=fixed.VALUE_MIN)
+        second, previous = Signal.like(best, name="second"), staged(m, value, "previous")
+        index, has_entries = Signal.like(self.winner, name="index"), Signal()
+
+        # A value is compared while its predecessor is being entered, so with that one too.
+        over_best, over_second, over_previous = (
+            staged(m, (rival - value)[-1], f"over_{rival.name}")
+            for rival in (best, second, previous)
+        )
+        entering = staged(m, ranks, "entering", 2, control=True)
         was_best, was_second = Signal(), Signal()
         is_best = entering & Mux(was_best, over_previous, over_best)
         is_second = entering & Mux(was_best, over_best, Mux(was_second, over_previous, over_second))
         m.d.sync += [was_best.eq(is_best), was_second.eq(is_second)]
         with m.If(is_best):
-            m.d.sync += [best.eq(value), winner.eq(index)]
+            m.d.sync += best.eq(previous)
+        with m.If(is_best | (entering & ~has_entries)):
+            m.d.sync += self.winner.eq(index)
         with m.If(is_second):
-            m.d.sync += second.eq(Mux(is_best, best, value))
+            m.d.sync += second.eq(Mux(is_best, best, previous))
+        with m.If(entering):
+            m.d.sync += [index.eq(index + 1), has_entries.eq(1)]
+        with m.If(closing):
+            m.d.sync += [each.eq(each.init) for each in (best, second, index, has_entries)]
+        return previous, best - second
 
-        word = Signal(WORD_BITS, reset_less=True)
-        m.d.sync += word.eq(value)
-        with m.Switch(report):
-            with m.Case(Report.OUTPUT):
-                m.d.sync += index.eq(index + 1)
-            with m.Case(Report.WINNER):
-                m.d.sync += word.eq(winner)
-            with m.Case(Report.MARGIN):
-                m.d.sync += word.eq(best - second)
-                m.d.sync += [each.eq(each.init) for each in (best, second, index, winner)]
-
-        m.submodules.queue = queue = fifo.SyncFIFOBuffered(width=WORD_BITS, depth=self._depth + 1)
-        reporting = staged(m, report != Report.NONE, "reporting", control=True)
-        m.d.comb += [queue.w_data.eq(word), queue.w_en.eq(reporting)]
-        m.d.sync += self.has_room.eq(queue.level <= self.BACKLOG)
-        wiring.connect(m, queue.r_stream, wiring.flipped(self.results))
-        return m
+    def _queue(self, m: Module, word: Value, send: Value) -> None:
+        """The schedule rules out an overflow, so this is smaller than a FIFO that checks for one."""
+        m.submodules.queue = queue = Ram(WORD_BITS, self._depth)
+        written, read = queue.write_address, queue.address
+        waiting = Signal.like(read, name="waiting")
+        any_waiting = Signal()
+        fetch = any_waiting & (~self.results.valid | self.results.ready)
+        m.d.comb += [queue.write.eq(send), queue.write_data.eq(word), queue.read.eq(fetch)]
+        m.d.comb += self.results.payload.eq(queue.data)
+        m.d.sync += [written.eq(written + send), read.eq(read + fetch)]
+        with m.If(send != fetch):
+            m.d.sync += waiting.eq(waiting + Mux(send, 1, -1))
+            m.d.sync += any_waiting.eq(send | waiting[1:].any())
+        m.d.sync += self.results.valid.eq(fetch | (self.results.valid & ~self.results.ready))
+        m.d.sync += self.has_room.eq(waiting <= self.BACKLOG)
 
 
-def signed_results(words: ArrayLike, per_sequence: int) -> Array:
-    """The words that left the core, a row per sequence. Winner and margin are unsigned."""
-    results = np.array(words, np.uint16).reshape(-1, per_sequence)
+def signed_results(words: ArrayLike, per_report: int) -> Array:
+    """The words that left the core, a row per report. Winner and margin are unsigned."""
+    results = np.array(words, np.uint16).reshape(-1, per_report)
     return np.hstack([results[:, :-2].astype(np.int16), results[:, -2:]]).astype(int)

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +11,10 @@ from potentia.golden.types import Array
 from potentia.hw import timing
 from potentia.hw.allocation import Allocation
 from potentia.hw.config import CoreConfig
-from potentia.hw.tiling import Item, Run, Tile, Turn
+from potentia.hw.isa import Action
+from potentia.hw.tiling import ArrayItem, Item, Run, Tile, Transfer, Turn
+
+LOOP_EXIT = timing.JUMP - 1
 
 
 class Access(NamedTuple):
@@ -51,13 +54,15 @@ class Timeline:
 
     def _cells(self, access: Access, frame: int) -> Array:
         if access.memory == "source":
-            return np.remainder(access.cells + frame, self._config.sources)
-        return np.remainder(access.cells, self._config.operands)
+            return (access.cells + frame) % self._config.sources
+        return access.cells % self._config.operands
 
 
 def cycles_of(item: Item) -> int:
     if isinstance(item, Tile):
         return sum(map(len, item.spans.values()))
+    if isinstance(item, Transfer):
+        return item.size + timing.RESTORE_LAG
     return item.cycles if isinstance(item, Turn) else len(item.elements)
 
 
@@ -67,34 +72,66 @@ class Section:
 
     starts: dict[Item, int]
     accesses: list[Access]
+    cycles: int = 0
+    """Until the next ENTER. A loop is `LOOP_EXIT` shorter the last time round."""
 
     @property
     def launch(self) -> int | None:
-        issues = (start for item, start in self.starts.items() if not isinstance(item, Tile))
+        issues = (start for item, start in self.starts.items() if not isinstance(item, ArrayItem))
         first = min(issues, default=None)
         return None if first is None else first - timing.FIRST_ISSUE
 
     @property
-    def array_end(self) -> int:
-        """The first cycle in which the sequencer is free to leave."""
-        tiles = (
-            start + cycles_of(item) for item, start in self.starts.items() if isinstance(item, Tile)
+    def shortest(self) -> int:
+        """The cycles that the sequencer itself needs, a closing jump included."""
+        ends = (
+            start + cycles_of(item)
+            for item, start in self.starts.items()
+            if isinstance(item, ArrayItem)
         )
-        return max(timing.HEADER, (self.launch or 0) + 1, *tiles)
+        return max(timing.SHORTEST_SECTION, (self.launch or 0) + 1, *ends) + timing.JUMP
 
     @property
-    def last_access(self) -> int:
-        return int(max((access.times.max() for access in self.accesses), default=0))
+    def drained(self) -> int:
+        """The first cycle in which nothing of it is under way."""
+        return int(max((access.times.max() for access in self.accesses), default=0)) + 1
+
+    @property
+    def reported(self) -> int | None:
+        """The cycle in which its last result word can leave the core."""
+        runs = ((item, start) for item, start in self.starts.items() if isinstance(item, Run))
+        margins = (start for run, start in runs if run.operation.action == Action.MARGIN)
+        return max((start + timing.REPORT_LEAVES for start in margins), default=None)
+
+    @property
+    def source_writes(self) -> int:
+        return sum(
+            len(each.cells) for each in self.accesses if each.memory == "source" and each.writes
+        )
 
 
 @dataclass(frozen=True)
 class Schedule:
-    start: Section
-    step: Section
+    """Each sweep has an opening, which clears its state, and a loop of steps.
+
+    The first opening runs only once; from then on `finish` does its work.
+    """
+
+    openings: list[Section]
+    loops: list[Section]
     finish: Section
-    step_cycles: int
-    last_step_cycles: int
-    finish_cycles: int
+    slack: int
+    """The cycles from the last result to the end of `finish`."""
+
+    @property
+    def step_cycles(self) -> int:
+        return sum(loop.cycles for loop in self.loops)
+
+    @property
+    def sequence_cycles(self) -> int:
+        """What a sequence takes beyond its steps."""
+        between = sum(section.cycles for section in (*self.openings[1:], self.finish))
+        return between - LOOP_EXIT * len(self.loops)
 
 
 class Scheduler:
@@ -104,34 +141,41 @@ class Scheduler:
         self._allocation, self._config = allocation, config
 
     def schedule(
-        self, start: list[Item], step: list[Item], finish: list[Item], inputs: int
+        self, openings: list[list[Item]], steps: list[list[Item]], finish: list[Item], inputs: int
     ) -> Schedule:
-        stride = self._allocation.stride
-        # Let the step settle against its own tail, then repeat the best shape rigidly.
+        loops = [self._loop(items, inputs * (not sweep)) for sweep, items in enumerate(steps)]
+        nothing = Section({}, [])
+        opened = [
+            self._after(loop, items, turns=1)
+            for loop, items in zip([nothing, *loops], openings, strict=False)
+        ]
+        ending, last = self._after(loops[-1], finish, turns=0), loops[-1]
+        cycles = ending.cycles
+        if len(loops) > 1:
+            # The next sequence's first samples can come in only now.
+            cycles = max(
+                cycles, inputs + ending.source_writes + last.source_writes + timing.INPUT_CLOSED
+            )
+        if ending.reported is None:
+            reported = (last.reported or 0) - last.cycles + LOOP_EXIT
+        else:
+            # The margin ends the section, so that the cycle count is a plain sum of sections.
+            ending.starts[finish[-1]] += max(cycles - ending.reported, 0)
+            reported = ending.reported
+        cycles = max(cycles, reported)
+        return Schedule(opened, loops, replace(ending, cycles=cycles), cycles - reported)
+
+    def _loop(self, items: list[Item], inputs: int) -> Section:
+        """Let a step settle against its own tail, then repeat the best shape rigidly."""
         timeline, time, shapes = Timeline(self._config), 0, []
         for turn in range(4):
-            shapes.append(self._place(step, timeline, turn * stride, time))
-            time += shapes[-1].array_end + timing.JUMP
-        period, shape = min(
-            ((self._period(shape, inputs), shape) for shape in shapes), key=lambda pair: pair[0]
-        )
-
-        timeline = Timeline(self._config)
-        timeline.add(shape.accesses, -stride, -period)
-        timeline.add(shape.accesses, 0, 0)
-        last_step = period - timing.JUMP + 1
-        ending = self._place(finish, timeline, 0, last_step)
-        last_report = max(ending.starts.values())
-        opening = self._place(start, Timeline(self._config), 0, 0)
-        return Schedule(
-            opening, shape, ending, period, last_step, last_report + timing.REPORT_LEAVES
-        )
+            shape = self._place(items, timeline, turn * self._allocation.stride, time)
+            shapes.append(replace(shape, cycles=self._period(shape, inputs)))
+            time += shape.shortest
+        return min(shapes, key=lambda shape: shape.cycles)
 
     def _period(self, step: Section, inputs: int) -> int:
-        stores = sum(
-            len(each.cells) for each in step.accesses if each.memory == "source" and each.writes
-        )
-        period = max(step.array_end + timing.JUMP, inputs + stores + timing.INPUT_CLOSED)
+        period = max(step.shortest, inputs and inputs + step.source_writes + timing.INPUT_CLOSED)
         timeline = Timeline(self._config)
         timeline.add(step.accesses, 0, 0)
         # Launches are a pipeline's length apart, so nothing reaches further than two steps on.
@@ -140,13 +184,22 @@ class Scheduler:
             period = max(period, -(-distance // steps))
         return period
 
+    def _after(self, loop: Section, items: list[Item], turns: int) -> Section:
+        """A section that overlaps the loop before it, and leaves nothing under way."""
+        timeline, stride = Timeline(self._config), self._allocation.stride
+        timeline.add(loop.accesses, -stride, LOOP_EXIT - 2 * loop.cycles)
+        timeline.add(loop.accesses, 0, LOOP_EXIT - loop.cycles)
+        section = self._place(items, timeline, turns * stride, 0)
+        tail = loop.drained - loop.cycles + LOOP_EXIT
+        return replace(section, cycles=max(section.shortest, section.drained, tail))
+
     def _place(self, items: list[Item], timeline: Timeline, frame: int, enter: int) -> Section:
         starts: dict[Item, int] = {}
         placed: list[Access] = []
         launched = False
         for item in items:
             accesses, lead = list(self._accesses(item)), timing.HEADER
-            if not isinstance(item, Tile):
+            if not isinstance(item, ArrayItem):
                 lead += timing.FIRST_ISSUE - 1
                 if not launched:
                     launch, launched = -timing.FIRST_ISSUE, True
@@ -161,7 +214,7 @@ class Scheduler:
     def _accesses(self, item: Item) -> Iterator[Access]:
         allocation, cycles = self._allocation, cycles_of(item)
         times = np.arange(cycles)
-        yield _unit("array" if isinstance(item, Tile) else "pipeline", 0, cycles - 1)
+        yield _unit("array" if isinstance(item, ArrayItem) else "pipeline", 0, cycles - 1)
         if isinstance(item, Tile):
             spans = item.spans.items()
             cells = np.concatenate(
@@ -171,13 +224,30 @@ class Scheduler:
             # The old sums can be read in the very cycle that replaces them.
             handed_over = cycles - 1 + timing.SUMS_READY - 0.5
             yield _unit("sums", handed_over, handed_over)
+        elif isinstance(item, Transfer):
+            times = times[: item.size] + (timing.READS_SOURCE if item.saves else timing.RESTORES)
+            cells = allocation.addresses[item.value] + np.arange(item.size)
+            yield Access("source", cells, times, writes=not item.saves)
+            if not item.saves:
+                yield _unit("ring port", times[0], times[-1])
         elif isinstance(item, Turn) or item.operation.matrix:
             yield _unit("sums", timing.READS_TOTAL, timing.READS_TOTAL + cycles - 1, writes=False)
         if isinstance(item, Run):
-            elements = np.array(item.elements)
-            for bank, tap in item.operation.reads.items():
-                cells = allocation.addresses[tap.group] + elements
-                yield Access(bank, cells, times + timing.READS[bank], writes=False)
-            address, banks = allocation.destination(item.operation)
-            for bank in banks:
-                yield Access(bank, address + elements, times + timing.WRITES[bank], writes=True)
+            yield from self._run_accesses(item, times)
+
+    def _run_accesses(self, run: Run, times: Array) -> Iterator[Access]:
+        operation, allocation = run.operation, self._allocation
+        for bank, tap in operation.reads.items():
+            cells = allocation.addresses[tap.group] + operation.read_elements(bank, run.elements)
+            yield Access(bank, cells, times + timing.READS[bank], writes=False)
+        address, banks = allocation.destination(operation)
+        for bank in banks:
+            yield Access(
+                bank, address + np.array(run.elements), times + timing.WRITES[bank], writes=True
+            )
+        if "source" in banks:
+            yield _unit("ring port", *(times[[0, -1]] + timing.WRITES["source"]))
+        if operation.action == Action.JUDGE:
+            yield _unit("pipeline", 0, timing.JUDGING - 1)
+        # Even an operation that stores nothing counts until it has left the pipeline.
+        yield _unit("under way", *(times[[0, -1]] + timing.WRITES["source"]))

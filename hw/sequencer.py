@@ -1,19 +1,20 @@
 """The array's instruction stream, which also starts the pipeline's routines."""
 
-from amaranth.hdl import Module, Signal
+from amaranth.hdl import Cat, Module, Mux
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from potentia.hw.config import CoreConfig
 from potentia.hw.fetch import Fetcher
-from potentia.hw.isa import ArrayOp, Bank, Load, array_instruction
+from potentia.hw.isa import RECORD_BYTES, ArrayOp, Bank, Load, Move, Until, array_instruction
 from potentia.hw.staging import counting, staged
 
 
 class Sequencer(wiring.Component):
     """Runs a static schedule, and can wait only at an `ENTER`.
 
-    The outputs for the array and `launch` follow their instruction by `LATENCY` cycles.
+    Its outputs follow their instruction by `LATENCY` cycles. `source` counts on through idle
+    cycles. The three conditions of a jump are read a cycle ahead of it.
     """
 
     LATENCY = 1
@@ -25,15 +26,21 @@ class Sequencer(wiring.Component):
             {
                 "load": In(Load),
                 "has_input": In(1),
-                "input_is_last": In(1),
                 "has_room": In(1),
+                "last_sample": In(1),
+                "first_step": In(1),
+                "last_step": In(1),
                 "next_frame": In(range(config.sources)),
                 "frame": Out(range(config.sources)),
                 "step": Out(1),
+                "move": Out(Move),
                 "multiply": Out(1),
                 "latch": Out(1),
                 "column": Out(range(config.deep_columns)),
                 "source": Out(range(config.sources)),
+                "save": Out(1),
+                "restore": Out(1),
+                "offset": Out(range(RECORD_BYTES)),
                 "launch": Out(1),
                 "routine": Out(range(config.instructions)),
                 "rows": Out(range(config.rows)),
@@ -50,32 +57,40 @@ class Sequencer(wiring.Component):
 
         enter = argument.enter
         ready = (self.has_input | ~enter.takes_input) & (self.has_room | ~enter.reports)
-        last_step = Signal()
         m.d.sync += self.step.eq(fetcher.waiting & ready & enter.takes_input)
-        with m.If(self.step):
-            m.d.sync += [self.frame.eq(self.next_frame), last_step.eq(self.input_is_last)]
+        m.d.sync += self.move.eq(Mux(fetcher.waiting & ready, enter.move, Move.STAY))
+        with m.If(self.move.matches(Move.FORWARD, Move.BACKWARD)):
+            m.d.sync += self.frame.eq(self.next_frame)
 
+        # A jump is decided while it is being fetched, which keeps the decision off the long path.
+        ends = Cat(getattr(self, until.name.lower()) if until else 0 for until in Until)
+        upcoming = fetcher.upcoming
+        taken = (upcoming.op == ArrayOp.JUMP) & ~ends.bit_select(upcoming.argument.jump.until, 1)
         m.d.comb += [
             fetcher.load.eq(self.load),
             fetcher.resume.eq(ready),
-            fetcher.jump.eq((op == ArrayOp.JUMP) & ~(argument.jump.unless_last & last_step)),
+            fetcher.jump.eq(fetcher.first & staged(m, taken, "taken")),
             fetcher.target.eq(argument.jump.target),
         ]
 
-        multiplying, multiply = op == ArrayOp.MULTIPLY, argument.multiply
-        source = (multiply.source + self.frame)[: len(self.source)]
-        latch = multiplying & multiply.latch & fetcher.last
+        # Multiplying and transferring keep their source address in the same bits.
+        source = (argument.multiply.source + self.frame)[: len(self.source)]
+        latch = (op == ArrayOp.MULTIPLY) & argument.multiply.latch & fetcher.last
         m.d.comb += [
-            self.source.eq(counting(m, source, fetcher.first, "address")),
-            self.multiply.eq(staged(m, multiplying, "multiplying", control=True)),
-            self.latch.eq(staged(m, latch, "latching", control=True)),
+            self.source.eq(counting(m, source, fetcher.first & (op != ArrayOp.IDLE), "address")),
+            self.offset.eq(counting(m, argument.transfer.offset, fetcher.first, "byte")),
+        ]
+        m.d.sync += [
+            self.multiply.eq(op == ArrayOp.MULTIPLY),
+            self.latch.eq(latch),
+            self.save.eq(op == ArrayOp.SAVE),
+            self.restore.eq(op == ArrayOp.RESTORE),
+            self.launch.eq(fetcher.first & fetcher.instruction.launch),
         ]
         with m.If(fetcher.waiting):
             m.d.sync += self.column.eq(enter.weights)
         with m.Elif(self.multiply):
             m.d.sync += self.column.eq(self.column + 1)
-
-        m.d.sync += self.launch.eq(fetcher.first & fetcher.instruction.launch)
         with m.If(op == ArrayOp.SELECT):
             m.d.sync += [
                 self.routine.eq(argument.select.routine),

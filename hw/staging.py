@@ -12,10 +12,10 @@ def staged(m: Module, value: Value, name: str, cycles: int = 1, *, control: bool
     return value
 
 
-def counting(m: Module, start: Value, restart: Value, name: str) -> Signal:
+def counting(m: Module, start: Value, restart: Value, name: str, by: Value = 1) -> Signal:
     """A register that takes `start` on `restart`, and otherwise counts up."""
     counter = Signal(len(start), name=name, reset_less=True)
-    m.d.sync += counter.eq(counter + 1)
+    m.d.sync += counter.eq(counter + by)
     with m.If(restart):
         m.d.sync += counter.eq(start)
     return counter

@@ -9,7 +9,7 @@ from potentia.golden.types import Array
 from potentia.hw.allocation import bundles
 from potentia.hw.config import CoreConfig
 from potentia.hw.isa import LONGEST_RUN
-from potentia.hw.lowering import Matrix, Operation
+from potentia.hw.operations import Matrix, Operation
 
 
 @dataclass(eq=False)
@@ -53,12 +53,23 @@ class Turn:
     cycles: int
 
 
-Item = Tile | Run | Turn
+@dataclass(frozen=True, eq=False)
+class Transfer:
+    """A value's sources on their way into the sequence buffer, or back."""
+
+    value: int
+    size: int
+    offset: int
+    saves: bool
+
+
+Item = Tile | Transfer | Run | Turn
+ArrayItem = Tile | Transfer
 
 
 def plain_runs(operation: Operation) -> list[Run]:
-    elements = range(operation.size)
-    return [Run(operation, elements[start:][:LONGEST_RUN]) for start in elements[::LONGEST_RUN]]
+    elements, longest = range(operation.size), operation.inner or LONGEST_RUN
+    return [Run(operation, elements[start:][:longest]) for start in elements[::longest]]
 
 
 class Tiler:

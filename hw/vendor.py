@@ -1,12 +1,12 @@
 """Every vendor primitive in the core, each beside its portable equivalent."""
 
-from amaranth.hdl import Cat, ClockSignal, Const, Instance, Module, Mux, signed
+from amaranth.hdl import Cat, ClockSignal, Const, Instance, Module, signed
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from potentia.hw.config import Family
-from potentia.hw.isa import WORD_BITS, Load
-from potentia.hw.memory import LoadedRam, loading
+from potentia.hw.isa import WORD_BITS
+from potentia.hw.memory import Ram
 from potentia.hw.staging import staged
 
 SPRAM_WORDS = 16384
@@ -60,24 +60,32 @@ class LanePair(wiring.Component):
 
 
 class WeightColumn(wiring.Component):
-    """The weights of a pair of lanes. Reading takes one cycle, and is undefined during a load."""
+    """The weights of a pair of lanes, on one port. `write` has a bit for each lane.
 
-    def __init__(self, family: Family, depth: int, bank: int) -> None:
-        self._family, self._depth, self._bank = family, depth, bank
-        super().__init__({"load": In(Load), "address": In(range(depth)), "data": Out(WORD_BITS)})
+    Reading takes one cycle, and gives nothing useful during a write.
+    """
+
+    def __init__(self, family: Family, depth: int) -> None:
+        self._family, self._depth = family, depth
+        super().__init__(
+            {
+                "address": In(range(depth)),
+                "write": In(2),
+                "write_data": In(WORD_BITS),
+                "data": Out(WORD_BITS),
+            }
+        )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
         if self._family == Family.ICE40 and self._depth == SPRAM_WORDS:
-            write = loading(m, self.load, self._bank)
-            any_write = staged(m, self.load.valid, "any_write")  # so that all columns share a mux
             m.submodules.spram = Instance(
                 "SB_SPRAM256KA",
                 i_CLOCK=ClockSignal(),
-                i_ADDRESS=Mux(any_write, self.load.index, self.address)[: len(self.address)],
-                i_DATAIN=self.load.word,
-                i_WREN=write,
-                i_MASKWREN=Const(0b1111, 4),
+                i_ADDRESS=self.address,
+                i_DATAIN=self.write_data,
+                i_WREN=self.write.any(),
+                i_MASKWREN=Cat(lane.replicate(2) for lane in self.write),  # a bit per nibble
                 i_CHIPSELECT=Const(1, 1),
                 i_STANDBY=Const(0, 1),
                 i_SLEEP=Const(0, 1),
@@ -85,6 +93,13 @@ class WeightColumn(wiring.Component):
                 o_DATAOUT=self.data,
             )
             return m
-        m.submodules.ram = ram = LoadedRam(WORD_BITS, self._depth, self._bank)
-        m.d.comb += [ram.load.eq(self.load), ram.address.eq(self.address), self.data.eq(ram.data)]
+        for lane in range(2):
+            m.submodules[f"lane{lane}"] = ram = Ram(8, self._depth)
+            m.d.comb += [
+                ram.address.eq(self.address),
+                ram.write_address.eq(self.address),
+                ram.write.eq(self.write[lane]),
+                ram.write_data.eq(self.write_data.word_select(lane, 8)),
+                self.data.word_select(lane, 8).eq(ram.data),
+            ]
         return m

@@ -104,6 +104,8 @@ def info(arguments: Namespace, progress: Progress) -> Outcome:
         f"  {name:<24}{needed:>9,} of {available:,}{'  <- too many' * (needed > available)}"
         for name, (needed, available) in result.resources.items()
     ]
+    if result.most_steps:
+        lines.append(f"A sequence may have up to {result.most_steps:,} steps.")
     if result.fits:
         lines += [
             f"For sequences of {result.steps:.4g} steps at {result.clock_mhz:g} MHz:",

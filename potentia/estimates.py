@@ -27,6 +27,8 @@ class Info:
     clock_mhz: float
     resources: dict[str, list[int]]
     """Needed and available."""
+    most_steps: int | None = None
+    """The longest sequence that the board takes, where its buffer or the decision sets a limit."""
     cycles_per_step: float | None = None
     core_steps_per_second: float | None = None
     link_steps_per_second: float | None = None
@@ -61,6 +63,7 @@ def info(model: Model, board: str | Board = "icebreaker", *, steps: float | None
     line_seconds = line_bytes * protocol.BITS_PER_BYTE / protocol.BAUD
     return replace(
         described(program.needs),
+        most_steps=program.most_samples,
         cycles_per_step=cycles,
         core_steps_per_second=board.clock_hz / cycles,
         link_steps_per_second=length * len(traffic) / line_seconds,

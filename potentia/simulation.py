@@ -35,13 +35,14 @@ def simulate(
     """Compare the core, or the whole board through its `pins`, with the integer model."""
     board, data = find_board(board), read(data)
     program, sequences = compile_network(model.integer, board.core), model.samples(data)
+    steps = sum(map(len, sequences))
     if level == "core":
         comparison = check_core(program, sequences, waves=waves, progress=progress)
-        cycles, link_cycles = comparison.cycles / data.steps, None
+        cycles, link_cycles = comparison.cycles / steps, None
     elif level == "pins" and not waves:
         comparison = check_pins(program, sequences, board, progress)
-        cycles = program.cycles(data.steps, len(data)) / data.steps
-        link_cycles = comparison.cycles / data.steps
+        cycles = program.cycles(steps, len(data)) / steps
+        link_cycles = comparison.cycles / steps
     else:
         raise InputError("the level is core or pins, and only core records waves")
     answers = comparison.results

@@ -14,8 +14,8 @@ from potentia.boards.design import core_verilog
 from potentia.boards.driver import Device
 from potentia.golden.errors import about_file
 from potentia.golden.types import Array, FilePath, Progress, no_progress
-from potentia.hw.compiler import Program
 from potentia.hw.config import CoreConfig
+from potentia.hw.program import Program
 from potentia.hw.readout import signed_results
 from potentia.sim.batches import JOB, OBSERVED, PASSES
 from potentia.sim.emulator import Emulator
@@ -57,6 +57,7 @@ def check_core(
     progress: Progress = no_progress,
 ) -> Comparison:
     """Run the core twice, unhindered and under random stalls, and compare all that it computes."""
+    program.admit(sequences)
     bench = core_bench(program.config, waves=bool(waves), progress=progress)
     progress(task := "Simulating the core", 0, None)
     results = program.network.results(sequences)
@@ -68,6 +69,7 @@ def check_core(
             samples=sample_words(sequences),
             results=results.size,
             cycles=program.cycles(sum(map(len, sequences)), len(sequences)),
+            tail=program.schedule.finish.cycles + 100,
             seed=seed,
         )
         run_bench(bench, "potentia.sim.benches.core", Path(scratch), waves=bool(waves))
@@ -85,7 +87,7 @@ def check_core(
         sum(words.size for _, words in pairs),
         sum(count_mismatches(*pair) for pair in pairs),
         int(observed["steady_cycles"]),
-        signed_results(answered, program.result_words) if answered.size == results.size else None,
+        signed_results(answered, program.report_words) if answered.size == results.size else None,
     )
 
 
@@ -93,6 +95,7 @@ def check_pins(
     program: Program, sequences: Sequence[Array], board: Board, progress: Progress = no_progress
 ) -> Comparison:
     """Run the whole board through its serial pins. The cycles are those of the link's traffic."""
+    program.admit(sequences)
     with Emulator(board, progress) as emulator, Device(emulator.port, progress) as device:
         device.results(program.network, sequences[:1])
         loaded = emulator.cycles

@@ -11,8 +11,8 @@ from potentia.boards.tools import ice40_cell_models
 from potentia.golden.files import replace_file
 from potentia.golden.types import Array, FilePath
 from potentia.hw.assembler import Image
-from potentia.hw.compiler import Program
 from potentia.hw.isa import Bank
+from potentia.hw.program import Program
 from potentia.sim.stimuli import sample_words
 
 
@@ -23,6 +23,7 @@ def export(
     if program:
         texts["model.hex"] = _model_hex(program.image)
     if program and sequences:
+        program.admit(sequences)
         cells = ice40_cell_models("".join(texts.values()))
         texts["cell_models.v"] = f"`ifndef SYNTHESIS\n{cells}`endif\n"
         texts |= _testbench(program, sequences)

@@ -65,7 +65,7 @@ async def run_pass(dut: Any, job: dict[str, Array], name: str) -> dict[str, Arra
         await Timer(cycles * PERIOD_NS, "ns")
         patience -= cycles * (min(duties) >= 230)
     dut.output_duty.value = ALWAYS
-    await Timer(100 * PERIOD_NS, "ns")
+    await Timer(int(job["tail"]) * PERIOD_NS, "ns")
     for task in (feeding, trace.task, results.task):
         task.cancel()
     dut.feed_count.value = 0
