@@ -183,6 +183,20 @@ def test_the_slave_recalls_what_the_master_learned():
     assert (recalled == patterns[180:]).all(axis=1).mean() >= 0.95
 
 
+@pytest.mark.parametrize("decision", ["last", "every", "mean"])
+@pytest.mark.parametrize("kind", [boltzmann, mean_field])
+def test_hidden_and_clamped_units_run_on_the_core(kind, decision):
+    network = kind(random_machine(5, hidden=2), sweeps=10, clamped=[1], decision=decision)
+    result = potentia.simulate(potentia.quantize(network, XOR[:, None]), Dataset(XOR[:, None]))
+    assert result.values_compared and not result.mismatches
+
+
+def test_associative_memory_experiment_meets_its_target(tmp_path):
+    experiment = potentia.run_experiment("associative-memory", tmp_path)
+    recall = experiment.metrics["recall"]
+    assert experiment.passed and len(recall) == 3 and min(recall.values()) >= 0.95
+
+
 @pytest.mark.parametrize(
     ("attempt", "reason"),
     [
