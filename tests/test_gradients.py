@@ -68,7 +68,7 @@ def test_padding_never_reaches_a_bidirectional_gradient(hidden):
     assert_allclose(batch_gradient(network, batch, Recipe.exact()), summed, atol=1e-12)
 
 
-@given(random_networks(largest=5))
+@given(random_networks(largest=5) | random_networks(largest=5, everything=True))
 def test_bptt_agrees_on_any_graph(network):
     check_bptt(tamed(network))
 

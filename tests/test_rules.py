@@ -22,6 +22,7 @@ EXACT = [
     {"rule": "truncated", "window": 64},
     {"rule": "blockwise", "window": 64, "block": 3},
 ]
+GRAPHS = random_networks(largest=4) | random_networks(largest=4, everything=True)
 SELF_RECURRENT = {"focused", "input-filter", "decaying", "tdnn", "adaptive-delay"}
 
 
@@ -56,13 +57,13 @@ def test_exact_rules_agree_under_teacher_forcing(cell, options):
         check_against_bptt(network, forcing=True)
 
 
-@given(random_networks(largest=4))
+@given(GRAPHS)
 def test_exact_rules_agree_on_any_graph(network):
     assume(network.graph.sweeps == 1)
     check_against_bptt(tamed(network))
 
 
-@given(random_networks(largest=4))
+@given(GRAPHS)
 def test_exact_rules_agree_on_any_forced_graph(network):
     assume(network.graph.sweeps == 1 and network.graph.output in network.graph.remembered)
     network = tamed(network)
@@ -106,7 +107,7 @@ def test_focused_rule_is_exact_or_refused(cell, options):
             check_against_bptt(network, [{"rule": "focused"}])
 
 
-@given(random_networks(largest=4))
+@given(GRAPHS)
 def test_focused_rule_is_exact_on_any_graph_that_it_accepts(network):
     try:
         check_against_bptt(tamed(network), [{"rule": "focused"}])
