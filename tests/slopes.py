@@ -24,7 +24,9 @@ def doubled(network):
 
 
 def tamed(network):
-    return doubled(network.with_parameters(network.parameters.clip(-1, 1)))
+    """Scaled, because clipping makes ties that put a threshold neuron right on its jump."""
+    peak = np.abs(network.parameters).max(initial=1)
+    return doubled(network.with_parameters(network.parameters / peak))
 
 
 def masked_batch(network, lengths=(7, 1, 4)):
