@@ -9,6 +9,7 @@ from potentia.golden.activations import LINEAR
 from potentia.golden.decisions import Decision
 from potentia.golden.errors import InputError
 from potentia.golden.graph import (
+    MAX_DELAY,
     MAX_GROUP_SIZE,
     MAX_PARAMETERS,
     Graph,
@@ -203,6 +204,8 @@ class Builder:
 
 def window(source: Tap, steps: int) -> list[Tap]:
     """`source` and the steps before it, `steps` taps in all."""
+    if not 1 <= steps <= MAX_DELAY:
+        raise InputError(f"a window has at least one tap and at most {MAX_DELAY}, not {steps}")
     return [source.delayed(delay) for delay in range(steps)]
 
 

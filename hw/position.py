@@ -11,7 +11,7 @@ from potentia.hw.staging import staged
 
 
 class Position(wiring.Component):
-    """Counts steps from 1, and keeps the buffer's record with them. Flags follow a move by 2 cycles.
+    """Counts steps from 1, and the buffer's records with them. Flags follow a move by 2 cycles.
 
     `step` comes with a move that takes a new sample. `too_long` then lasts until the next sequence.
     """

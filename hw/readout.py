@@ -81,7 +81,7 @@ class Readout(wiring.Component):
         return m
 
     def _rank(self, m: Module, value: Value, ranks: Value, closing: Value) -> tuple[Value, Value]:
-        """Returns the value as it is entered, a cycle later, and the margin. `ranks` comes early."""
+        """Returns the value a cycle later, and the margin. `ranks` comes a cycle before `value`."""
         best = Signal(value.shape(), init=fixed.VALUE_MIN)
         second, previous = Signal.like(best, name="second"), staged(m, value, "previous")
         index, has_entries = Signal.like(self.winner, name="index"), Signal()
@@ -109,7 +109,7 @@ class Readout(wiring.Component):
         return previous, best - second
 
     def _queue(self, m: Module, word: Value, send: Value) -> None:
-        """The schedule rules out an overflow, so this is smaller than a FIFO that checks for one."""
+        """The schedule rules out an overflow, so this is smaller than a FIFO that checks."""
         m.submodules.queue = queue = Ram(WORD_BITS, self._depth)
         written, read = queue.write_address, queue.address
         waiting = Signal.like(read, name="waiting")

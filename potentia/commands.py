@@ -198,7 +198,7 @@ def load(arguments: Namespace, progress: Progress) -> Outcome:
     model = potentia.load(arguments.model)
     with potentia.Device(arguments.port, progress) as device:
         result = device.load(model)
-    text = f"Loaded and verified {result.digest:08x}: {result.bytes:,} bytes in {result.seconds:.2f} s."
+    text = f"Loaded and verified {result.bytes:,} bytes in {result.seconds:.2f} s."
     return Outcome(asdict(result), text)
 
 

@@ -13,15 +13,20 @@ from potentia.boards.transmitter import FrameTransmitter
 from potentia.boards.uart import UartReceiver, UartTransmitter
 from potentia.hw.array import NeuronArray
 from potentia.hw.config import Family
+from potentia.hw.inlet import Inlet
 from potentia.hw.lookup import LookupUnit
 from potentia.hw.mixer import Mixer
 from potentia.hw.multiplier import Multiplier
 from potentia.hw.net import NetInput
+from potentia.hw.noise import NoiseSource
 from potentia.hw.pipeline import NeuronPipeline
+from potentia.hw.pool import Pool
+from potentia.hw.position import Position
 from potentia.hw.readout import Readout
 from potentia.hw.ring import SourceRing
 from potentia.hw.sequencer import Sequencer
 from potentia.hw.vendor import LanePair
+from potentia.hw.weights import WeightMemory
 from potentia.sim.runner import build_bench
 
 CONFIG = ICEBREAKER.core
@@ -39,7 +44,12 @@ def blocks_bench() -> Path:
         "net": NetInput(),
         "lookup": LookupUnit(CONFIG.tables),
         "mixer": Mixer(),
-        "ring": SourceRing(CONFIG),
+        "ring": SourceRing(CONFIG.sources),
+        "inlet": Inlet(CONFIG),
+        "position": Position(CONFIG),
+        "weights": WeightMemory(CONFIG),
+        "noise": NoiseSource(),
+        "pool": Pool(CONFIG.results),
         "readout": Readout(CONFIG.results),
         "sequencer": Sequencer(CONFIG),
         "pipeline": NeuronPipeline(CONFIG),

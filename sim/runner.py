@@ -36,7 +36,7 @@ def run_bench(
     """Run the tests of `module` whose names match `only`, in `folder`. Returns how many; all pass."""
     library = find_libpython.find_libpython()
     if not library:
-        raise ToolError("cocotb needs a Python with a shared library: try `uv python install`")
+        raise ToolError("cocotb needs a Python with a shared library; uv installs one")
     results = folder / "results.xml"
     environment = {
         **os.environ,

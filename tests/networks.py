@@ -3,16 +3,18 @@
 import numpy as np
 from hypothesis import assume
 from hypothesis import strategies as st
-from potentia.golden.bptt import group_peaks
 
 from potentia import Builder, InputError
+from potentia.golden import layers
 from potentia.golden.activations import FUNCTIONS
-from potentia.golden.cells import classifier
 from potentia.golden.quantizer import Quantizer
+from potentia.golden.unfolding import group_peaks
+
+DECISIONS = ["last", "last", "mean", "max", "mode", "step:1", "every"]
 
 
 def stack(cell, inputs, hidden, classes=3, **options):
-    return classifier(Builder(inputs, seed=1), cell, hidden, classes, **options)
+    return layers.stack(Builder(inputs, seed=1), cell, hidden, classes, **options)
 
 
 def real_sequences(channels, lengths, seed=0):
@@ -30,12 +32,17 @@ def quantized(network):
 
 
 @st.composite
-def random_networks(draw, largest=20):
-    """Any wiring of the primitives, with loops, delays, shared sums and unread groups."""
+def random_networks(draw, largest=20, everything=False):
+    """Any wiring of the primitives, with loops, delays, shared sums and unread groups.
+
+    `everything` adds what has no gradient or runs both ways, and every decision.
+    """
     sizes = draw(st.lists(st.integers(1, largest), min_size=1, max_size=2))
     builder = Builder(draw(st.sampled_from([*sizes, 3])), seed=draw(st.integers(0, 99)))
-    states = [builder.state(draw(st.sampled_from(sizes))) for _ in range(draw(st.integers(0, 3)))]
-    values, gates, sums = [builder.input, *states], [], []
+    smooth = [name for name in FUNCTIONS if everything or name not in ("step", "sign")]
+    values, gates, sums = [builder.input], [], []
+    if everything and draw(st.booleans()):
+        values.append(builder.noise(draw(st.sampled_from(sizes))))
 
     def tap(pool, size=None):
         fitting = [each for each in pool if size in (None, builder.size(each))]
@@ -43,7 +50,7 @@ def random_networks(draw, largest=20):
             return None
         return draw(st.sampled_from(fitting[::-1])).delayed(draw(st.sampled_from([0, 0, 0, 1, 2])))
 
-    def add_neurons(size, functions=FUNCTIONS):
+    def add_neurons(size):
         shared = [each for each in sums if builder.size(each) == size]
         kind = draw(st.sampled_from(["new", "new", "shared", "none"]))
         total = shared[-1] if shared and kind == "shared" else None
@@ -52,15 +59,14 @@ def random_networks(draw, largest=20):
             sums.append(total := builder.weighted_sum(list(sources), size))
         bias, gain = builder.generator().uniform(-1, 1, (2, size))
         operand = tap(values, size) if draw(st.booleans()) else None
-        function = draw(st.sampled_from(functions))
+        function = draw(st.sampled_from(smooth))
         values.append(builder.neurons(function, total, bias=bias, operand=operand, gain=gain))
         if function != "linear":
             gates.append(values[-1])
 
-    for _ in range(draw(st.integers(1, 7))):
-        add_neurons(size := draw(st.sampled_from(sizes)))
+    def add_mix(size):
         value, other, gate = values[-1], tap(values, size), tap(gates, size)
-        kind = draw(st.sampled_from(["none", "add", "product", "multiply-add", "blend"]))
+        kind = draw(st.sampled_from(["none", "add", "product", "multiply-add", "blend", "outer"]))
         if kind == "add":
             values.append(builder.add(other, value))
         elif kind == "product":
@@ -69,13 +75,31 @@ def random_networks(draw, largest=20):
             values.append(builder.product(gate, other, plus=value))
         elif gate and kind == "blend":
             values.append(builder.blend(other, value, gate))
-    for state in states:
-        computed = values[1 + len(states) :]
-        if not tap(computed, builder.size(state)):
-            add_neurons(builder.size(state))
-        builder.update(state, tap(values[1 + len(states) :], builder.size(state)))
+        elif gate and kind == "outer" and size * builder.size(any_gate := tap(gates)) <= 60:
+            values.append(builder.outer(any_gate, value))
+
+    sweeps = draw(st.sampled_from([1, 1, 2, 3])) if everything else 1
+    for sweep in range(sweeps):
+        if sweep:
+            builder.reverse()
+            values[:] = [each for each in values if each.group >= 0]
+            gates[:] = sums[:] = []
+        states = [
+            builder.state(draw(st.sampled_from(sizes))) for _ in range(draw(st.integers(0, 3)))
+        ]
+        values += states
+        own = len(values)
+        for _ in range(draw(st.integers(1, 7 // sweeps))):
+            add_neurons(size := draw(st.sampled_from(sizes)))
+            add_mix(size)
+        for state in states:
+            if not tap(values[own:], builder.size(state)):
+                add_neurons(builder.size(state))
+            builder.update(state, tap(values[own:], builder.size(state)))
+    decision = draw(st.sampled_from(DECISIONS)) if everything else "last"
+    settle = draw(st.sampled_from([0, 0, 1, 3])) if everything else 0
     try:
-        network = builder.network(tap(values[1 + len(states) :]))
+        network = builder.network(tap(values[own:]), decision, settle=settle)
     except InputError as error:
         assume("each only once" not in str(error))  # two states turned out to be one group
         raise
@@ -84,7 +108,7 @@ def random_networks(draw, largest=20):
 
 @st.composite
 def random_integer_networks(draw):
-    network = draw(random_networks())
+    network = draw(random_networks(everything=True))
     try:
         return quantized(network)
     except InputError:

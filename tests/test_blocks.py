@@ -4,8 +4,9 @@ from potentia.sim.blocks import blocks_bench
 from potentia.sim.runner import run_bench
 
 BENCHES = {
-    "datapath": "lane_pair multiplier array net_input lookup mixer readout",
-    "control": "source_ring sequencer neuron_pipeline",
+    "datapath": "lane_pair multiplier array net_input lookup mixer noise_source",
+    "deciding": "pool readout",
+    "control": "source_ring inlet position weight_memory sequencer neuron_pipeline",
     "link": "uart_receiver uart_transmitter frame_receiver frame_transmitter command_decoder",
 }
 

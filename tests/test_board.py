@@ -50,9 +50,18 @@ def test_two_networks_on_one_running_board(emulator, model, vowels, few):
         assert "Loading the model" in tasks
 
 
-@pytest.mark.parametrize(("hidden", "classes", "lengths"), [(64, 3, [700]), (4, 100, [1] * 40)])
-def test_pacing_spares_a_busy_chip_any_dropped_frame(emulator, hidden, classes, lengths):
-    network = quantized(stack("potentiated", 1, [hidden], classes))
+@pytest.mark.parametrize(
+    ("hidden", "classes", "lengths", "options"),
+    [
+        (64, 3, [700], {}),
+        (4, 100, [1] * 40, {}),
+        (4, 2, [300], {"decision": "every"}),
+        (32, 2, [600], {"decision": "mean", "both_ways": True}),
+        (4, 2, [200], {"decision": "every", "both_ways": True}),
+    ],
+)
+def test_pacing_spares_a_busy_chip_any_dropped_frame(emulator, hidden, classes, lengths, options):
+    network = quantized(stack("potentiated", 1, [hidden], classes, **options))
     sequences = codes(real_sequences(1, lengths * 3))
     with Device(emulator.port) as device:
         assert_array_equal(device.results(network, sequences), network.results(sequences))

@@ -11,7 +11,7 @@ from potentia.boards.board import ICEBREAKER
 from potentia.hw.capacity import DoesNotFitError
 from potentia.hw.compiler import compile_network
 from potentia.hw.config import CoreConfig
-from potentia.hw.isa import Bank
+from potentia.hw.isa import TOO_LONG, Bank
 from potentia.sim.check import check_core
 
 CONFIGS = {
@@ -102,13 +102,34 @@ def test_schedules_stay_tight(cell, inputs, hidden, most):
         ("operands", 16, "32 words of 16-bit state and the board has 16"),
         ("rows", 64, "neuron rows and the board has 64"),
         ("instructions", 8, "array instructions and the board has 8"),
-        ("results", 16, "9 outputs and the board has 7"),
+        ("results", 16, "9 outputs and the board has 6"),
     ],
 )
 def test_a_misfit_says_what_it_needs(model, memory, size, message):
     small = dataclasses.replace(CoreConfig(columns=64, operands=64), **{memory: size})
     with pytest.raises(DoesNotFitError, match=message):
         compile_network(model.integer, small)
+
+
+@pytest.mark.parametrize("decision", ["last", "mean", "max", "mode", "step:2", "every"])
+@pytest.mark.parametrize("both_ways", [False, True])
+def test_each_decision_on_many_classes_and_wide_input(decision, both_ways):
+    network = stack("gru", 150, [5], 40, both_ways=both_ways, decision=decision)
+    check(compile_network(quantized(network), ICEBREAKER.core), [2, 9, 3])
+
+
+def test_a_sequence_too_long_for_the_buffer_is_refused():
+    network = quantized(stack("elman", 3, [4], both_ways=True, decision="mean"))
+    program = compile_network(network, CONFIGS["2 lanes"])
+    most = program.most_samples
+    check(program, [most, 1])
+    sequences = codes(real_sequences(3, [2, most + 1, most + 40, 5]))
+    with pytest.raises(potentia.InputError, match=f"sequence 2 has {most + 1} steps.* {most}"):
+        check_core(program, sequences)
+    # The core itself refuses too, and what follows is still right.
+    results = check_core(dataclasses.replace(program, most_samples=None), sequences).results
+    assert results[1:3, -2].tolist() == [TOO_LONG] * 2
+    assert (results[::3] == network.results(sequences[::3])).all()
 
 
 def test_waves(model, few, tmp_path):

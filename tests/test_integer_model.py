@@ -6,17 +6,20 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
+import scipy.stats
 from hypothesis import given
 from hypothesis import strategies as st
 from networks import codes, quantized, real_sequences, stack
 from numpy.testing import assert_allclose, assert_array_equal
-from potentia.golden.bptt import real_outputs
 
+import potentia
 from potentia import Builder, InputError
-from potentia.golden import integer_rules
+from potentia.golden import fixed, integer_rules, noise
 from potentia.golden.activations import ACTIVATIONS
-from potentia.golden.integer import decide
+from potentia.golden.cells import CELLS
+from potentia.golden.decisions import Decision, ranking
 from potentia.golden.tables import fit_table
+from potentia.golden.unfolding import real_answers
 
 VALUES = st.integers(-32768, 32767)
 
@@ -26,7 +29,7 @@ def nearest(fraction, limit):
 
 
 def reals(integer, sequences):
-    return integer.outputs(codes(sequences)) * 2.0 ** -int(integer.points[integer.graph.output])
+    return integer.results(codes(sequences))[:, :-2] * 2.0**-integer.answer_point
 
 
 def test_source_code_rounds_to_nearest_and_saturates_symmetrically():
@@ -75,7 +78,7 @@ def test_integer_network_tracks_the_real_one(cell, activation):
     network = stack(cell, 5, [12, 7], activation=activation)
     sequences = real_sequences(5, [1, 4, 8, 8])
     assert_allclose(
-        reals(quantized(network), sequences), real_outputs(network, sequences), atol=0.03
+        reals(quantized(network), sequences), real_answers(network, sequences), atol=0.03
     )
 
 
@@ -97,4 +100,50 @@ def test_weights_beyond_the_formats_are_refused():
 
 
 def test_ties_go_to_the_lowest_class():
-    assert decide(np.array([[3, 7, 7], [-5, -9, -6]])).tolist() == [[1, 0], [0, 1]]
+    assert_array_equal(ranking(np.array([[3, 7, 7], [-5, -9, -6]])), [[1, 0], [0, 1]])
+
+
+@pytest.mark.parametrize(
+    ("decision", "expected"),
+    [
+        ("last", [[2, -9]]),
+        ("step:2", [[0, 11]]),
+        ("mean", [[2, 1]]),
+        ("mode", [[2, 1]]),
+        ("max", [[0, 11]]),
+        ("every", [[5, 3], [0, 11], [2, -9]]),
+    ],
+)
+def test_each_decision(decision, expected):
+    outputs = np.array([[5, 3], [0, 11], [2, -9]])
+    assert Decision.parse(decision).answers(outputs, backwards=False).tolist() == expected
+
+
+@pytest.mark.parametrize("decision", ["last", "mean", "step:1", "every"])
+@pytest.mark.parametrize("cell", CELLS)
+def test_both_directions_track_the_real_network(cell, decision):
+    network = stack(cell, 3, [5, 4], both_ways=True, decision=decision)
+    sequences = real_sequences(3, [1, 4, 8, 8])
+    assert_allclose(
+        reals(quantized(network), sequences), real_answers(network, sequences), atol=0.03
+    )
+
+
+def test_a_backward_sweep_sees_the_future_and_zero_at_its_end():
+    builder = Builder(1)
+    past = builder.neurons(operand=builder.input.delayed(), bias=None)
+    builder.reverse()
+    total = builder.fixed_sum([past, builder.input.delayed(2)], np.eye(2))
+    network = builder.network(builder.neurons(total=total), "every")
+    samples = np.array([[1], [2], [3], [-1]]) / 2
+    answer = potentia.quantize(network, [samples]).run(potentia.Dataset([samples])).outputs[0]
+    assert (2 * answer).tolist() == [[0, 3], [1, -1], [2, 0], [3, 0]]
+
+
+def test_noise_follows_its_recurrence_and_is_uniform():
+    values = noise.Generator([5]).draw(50_000, 1).ravel()
+    bits = (values[:, None] >> np.arange(13, -1, -1) & 1).ravel()
+    earlier = [bits[32 - tap : -tap] for tap in fixed.NOISE_TAPS]
+    assert_array_equal(bits[32:], np.bitwise_xor.reduce(earlier))
+    pairs = np.histogram2d(values[::2], values[1::2], 8, [[0, 2**14]] * 2)[0]
+    assert scipy.stats.chisquare(pairs.ravel()).pvalue > 0.001

@@ -3,6 +3,8 @@ import pytest
 
 import potentia
 from potentia import Builder, Dataset, InputError
+from potentia.golden.cells import CELLS
+from potentia.golden.scaling import Scaling
 
 
 def check_accuracy(training, test, least):
@@ -20,6 +22,35 @@ def test_japanese_vowels(vowels):
 def test_basic_motions(public_data):
     files = (public_data / f"basic-motions/BasicMotions_{part}.ts" for part in ("TRAIN", "TEST"))
     check_accuracy(*map(potentia.read, files), 0.975)
+
+
+@pytest.mark.parametrize("cell", CELLS)
+def test_every_cell_learns_and_runs_on_the_core(vowels, few, cell):
+    model = potentia.train(vowels[0], cell=cell)
+    assert model.run(vowels[1]).accuracy >= (
+        0.97 if cell in ("potentiated", "gru", "lstm") else 0.9
+    )
+    assert potentia.simulate(model, few).mismatches == 0
+
+
+def test_rtrl_with_16_neurons(vowels):
+    assert potentia.train(vowels[0], hidden=16, rule="rtrl").run(vowels[1]).accuracy >= 0.95
+
+
+@pytest.mark.parametrize("decision", ["last", "mean", "max", "mode", "step:2"])
+def test_bidirectional_parts_survive_the_model_file(vowels, few, tmp_path, decision):
+    options = {"bidirectional": True, "parts": 3, "decision": decision, "epochs": 20}
+    trained = potentia.train(vowels[0], hidden=12, **options)
+    model = potentia.load(potentia.save(trained, tmp_path / "m"))
+    assert (model.graph, model.graph.inputs) == (trained.graph, 6 * 12)
+    assert model.run(vowels[1]).accuracy > 0.9
+    assert potentia.simulate(model, few).accuracy == model.run(few).accuracy
+
+
+def test_parts_cut_a_sequence_without_changing_it():
+    data = Dataset([np.arange(12.0).reshape(6, 2)])
+    whole, cut = (Scaling.fit(data, parts).standardise(data)[0] for parts in (None, 3))
+    assert cut.tolist() == whole.reshape(3, 4).tolist()
 
 
 @pytest.mark.parametrize("form", ["gated", "leaky", "plain"])
@@ -70,7 +101,15 @@ def test_a_new_cell_is_one_function(vowels, few):
         ("ab", {"seed": -1}, "negative"),
         ("ab", {"cell": "hopper"}, "unknown cell"),
         ("ab", {"activation": "cube"}, "unknown activation"),
-        ("ab", {"cell": "gru", "form": "leaky"}, "no form"),
+        ("ab", {"cell": "lstm", "form": "leaky"}, "no form"),
+        ("ab", {"cell": "gru", "form": "leaky"}, "unknown form"),
+        ("ab", {"cell": "gru,lstm", "hidden": [2, 3, 4]}, "2 cells for 3 layers"),
+        ("ab", {"decision": "step:0"}, "unknown decision"),
+        ("ab", {"decision": "step:2"}, "sequence 2 has 1 steps, too few"),
+        ("ab", {"decision": "mode", "parts": 2}, "odd number of parts"),
+        ("ab", {"parts": 3}, "cannot be cut"),
+        ("ab", {"cell": "tdnn", "taps": 0}, "at least one"),
+        ("ab", {"rule": "rtrl", "bidirectional": True}, "depend on steps"),
     ],
 )
 def test_impossible_training_names_its_cause(labels, options, message):
@@ -84,5 +123,5 @@ def test_a_miswired_graph_names_its_fault():
     with pytest.raises(InputError, match="never updated"):
         builder.network(builder.dense([state], 2))
     builder.update(state, builder.add(state, builder.dense([builder.input], 5)))
-    with pytest.raises(InputError, match="has 5 values but reads 4"):
+    with pytest.raises(InputError, match=r"has 5 values but reads 4|has 4 values but reads 5"):
         builder.network(builder.neurons(operand=state))

@@ -55,7 +55,7 @@ class Block:
                 **{port: each[cycle] if cycle < len(each) else 0 for port, each in inputs.items()}
             )
             seen.append([self[port] for port in outputs])
-        return list(np.array(seen)[latency:].T)
+        return [np.array(port) for port in zip(*seen[latency:], strict=True)]
 
     async def load(self, image: Mapping[int, Any]) -> None:
         for bank, words in image.items():

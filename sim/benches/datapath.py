@@ -6,17 +6,15 @@ import cocotb
 import numpy as np
 from numpy.testing import assert_array_equal
 
-from potentia.golden import fixed, integer_rules
+from potentia.golden import fixed, integer_rules, noise
 from potentia.golden.activations import ACTIVATIONS
-from potentia.golden.integer import decide
 from potentia.golden.tables import fit_table
 from potentia.hw.array import NeuronArray
-from potentia.hw.isa import Bank, Report, Row
+from potentia.hw.isa import Bank, Row
 from potentia.hw.lookup import LookupUnit
 from potentia.hw.mixer import Mixer
 from potentia.hw.multiplier import Multiplier
 from potentia.hw.net import NetInput
-from potentia.hw.readout import signed_results
 from potentia.hw.vendor import LanePair
 from potentia.sim.benches.block import Block, signed
 
@@ -54,16 +52,17 @@ async def array(dut: Any) -> None:
     block = await Block(dut, "array").start()
     lanes, columns, tiles = 16, 20, 12
     weights = block.numbers(8, tiles * columns * lanes).reshape(-1, lanes)
-    await block.load(dict(enumerate(weights.astype(np.int8).view("<u2").T, Bank.WEIGHTS)))
     sources = block.numbers(8, tiles * columns)
     times = np.cumsum(1 + block.flags(len(sources)) * (np.arange(len(sources)) > 3 * columns))
     length = times[-1] + NeuronArray.LATENCY + lanes
-    inputs = {port: np.zeros(length, int) for port in ("multiply", "latch", "column", "turn")}
+    inputs = {port: np.zeros(length, int) for port in ("multiply", "latch", "turn")}
     inputs["source"] = block.numbers(8, length)
     ends = times[columns - 1 :: columns]
     draining = ends[:, None] + NeuronArray.LATENCY + np.arange(lanes)
     inputs["multiply"][times] = inputs["latch"][ends] = inputs["turn"][draining] = 1
-    inputs["column"][times], inputs["source"][times + 1] = np.arange(len(times)), sources
+    inputs["weights"], inputs["source"][times + 1] = np.zeros(length, object), sources
+    columns_of_bits = [int.from_bytes(row.tobytes(), "little") for row in weights.astype(np.int8)]
+    inputs["weights"][times + 1] = columns_of_bits
     (totals,) = await block.play(inputs, ["total"], 0)
     expected = (weights * sources[:, None]).reshape(tiles, columns, lanes).sum(axis=1)
     assert_array_equal(signed(totals[draining], fixed.SUM_BITS), expected)
@@ -99,7 +98,7 @@ async def lookup(dut: Any) -> None:
     """Every code that each table tells apart, mixed with values that pass straight through."""
     block = await Block(dut, "lookup").start()
     tables = np.array(
-        [fit_table(each.function, each.span, 14) for each in ACTIVATIONS.values()][:4]
+        [fit_table(each.function, each.span, 14) for each in list(ACTIVATIONS.values())[1:5]]
     )
     await block.load(dict(enumerate(tables.reshape(-1, 2).T, Bank.TABLES)))
     cases = block.random.permutation(np.mgrid[-1:4, -2048:2048].reshape(2, -1).T)
@@ -119,8 +118,10 @@ async def mixer(dut: Any) -> None:
     inputs = {port: block.numbers(16, COUNT) for port in ("value", "gate", "base")}
     inputs |= {port: block.flags(COUNT) for port in ("gated", "based")}
     inputs |= {"blend": block.flags(COUNT) & inputs["based"], "shift": block.numbers(3, COUNT) + 4}
+    inputs["offset"] = (block.numbers(14, COUNT) + 2**13) * block.flags(COUNT)
     (result,) = await block.play(inputs, ["result"], Mixer.LATENCY)
-    gate, base = np.where(inputs["gated"], inputs["gate"], 2**14), inputs["base"] * inputs["based"]
+    gate = np.where(inputs["gated"], inputs["gate"], 2**14)
+    base = np.where(inputs["based"], inputs["base"], inputs["offset"])
     expected = np.vectorize(integer_rules.mix)(
         inputs["value"], gate, base, inputs["blend"], inputs["shift"]
     )
@@ -128,28 +129,10 @@ async def mixer(dut: Any) -> None:
 
 
 @cocotb.test()
-async def readout(dut: Any) -> None:
-    """Ties, extremes and gaps between outputs, with a reader that stalls."""
-    block = await Block(dut, "readout").start()
-    classes, words = 5, []
-    outputs = np.vstack(
-        [block.numbers(bits, 300 * classes).reshape(-1, classes) for bits in (2, 16)]
-    )
-
-    async def cycle(report: Report = Report.NONE, value: int = 0) -> None:
-        await block.cycle(report=report.value, value=value, results_ready=block.flags(1)[0])
-        if block["results_valid"] and block["results_ready"]:
-            words.append(block["results_payload"])
-
-    for row in outputs:
-        for value in row:
-            await cycle(Report.OUTPUT, value)
-            if block.random.random() < 0.2:
-                await cycle()
-        for report in (Report.WINNER, Report.MARGIN, Report.NONE):
-            await cycle(report)
-        while not block["has_room"]:
-            await cycle()
-    for _ in range(100):
-        await cycle()
-    assert_array_equal(signed_results(words, classes + 2), np.hstack([outputs, decide(outputs)]))
+async def noise_source(dut: Any) -> None:
+    block = await Block(dut, "noise").start()
+    for seed in (0, 1, 12345):
+        await block.cycle(seed=fixed.noise_seed(seed), restart=1)
+        draws = block.flags(2000)
+        (values,) = await block.play({"restart": [0], "draw": draws}, ["value"], 0)
+        assert_array_equal(values[draws == 1], noise.Generator([seed]).draw(draws.sum(), 1).ravel())
