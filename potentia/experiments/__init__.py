@@ -16,6 +16,16 @@ EXPERIMENTS = {
     "parentheses": "RTRL learns a Turing machine's controller online",
     "melody": "name a tune, play it from its code, and continue it from its opening",
     "associative-memory": "Hopfield, Boltzmann and fixed-point networks mend damaged patterns",
+    "oscillator": "one neuron learns the periods 2 to 5",
+    "latch": "one potentiated neuron holds a bit through noise",
+    "parity": "one neuron computes running parity",
+    "delayed-xor": "a few neurons compute XOR across delays of 1 to 4",
+    "counter": "small networks count modulo 4 and 8",
+    "frequency-meter": "four neurons measure a tone's frequency",
+    "figure-eight": "a free-running network traces a figure of eight",
+    "association": "modules map sequences to sequences, beside a flat network",
+    "kariba": "rainfall and river flow above Lake Kariba, a month ahead (needs --data)",
+    "compression": "a recurrent predictor compresses speech, beside DPCM (needs --data)",
 }
 
 
