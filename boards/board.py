@@ -1,9 +1,10 @@
 """The supported boards."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from potentia.boards.protocol import Identity
 from potentia.golden.errors import InputError
+from potentia.golden.fixed import Arithmetic
 from potentia.hw.config import CoreConfig, Family
 
 
@@ -16,6 +17,15 @@ class Board:
     core: CoreConfig
     loader_board: str
     """What openFPGALoader calls the board."""
+    other_cores: tuple[CoreConfig, ...] = ()
+    """For the other word width and activation unit."""
+
+    def computing(self, formats: Arithmetic) -> "Board":
+        """The board with its core for `formats`."""
+        for core in (self.core, *self.other_cores):
+            if core.formats == formats:
+                return replace(self, core=core, other_cores=())
+        raise InputError(f"the {self.name} has no core for {formats}")
 
     @property
     def identity(self) -> Identity:
@@ -24,12 +34,20 @@ class Board:
 
 # The UP5K's four SPRAMs feed eight lanes, and eight block RAMs feed the rest. The clock stays
 # under the 50 MHz that the data sheet gives for the DSP blocks, which nextpnr does not time.
+_UP5K = CoreConfig(lanes=16, deep_lanes=8, deep_columns=16384, columns=512, family=Family.ICE40)
+_UP5K_WIDE = replace(_UP5K, bits=16, lanes=4, deep_lanes=4)
 ICEBREAKER = Board(
     name="icebreaker",
     platform="amaranth_boards.icebreaker:ICEBreakerPlatform",
     clock_hz=48_000_000,
-    core=CoreConfig(lanes=16, deep_lanes=8, deep_columns=16384, columns=512, family=Family.ICE40),
+    core=_UP5K,
     loader_board="ice40_generic",
+    # These keep to the SPRAM's lanes, and spend the DSP blocks that this frees on saving logic.
+    other_cores=(
+        replace(_UP5K, cordic=True, lanes=8),
+        _UP5K_WIDE,
+        replace(_UP5K_WIDE, cordic=True, instructions=512, rows=256),
+    ),
 )
 BOARDS = {board.name: board for board in [ICEBREAKER]}
 

@@ -6,7 +6,7 @@ from amaranth.lib.wiring import In, Out
 
 from potentia.boards.checksum import Checksum
 from potentia.boards.protocol import Command, Identity
-from potentia.hw.core import CORE_PORTS
+from potentia.hw.core import core_ports
 
 
 class CommandDecoder(wiring.Component):
@@ -15,19 +15,21 @@ class CommandDecoder(wiring.Component):
     `abort` stops the core and forgets the current record. What was loaded stays, with its digest.
     """
 
-    payload: In(stream.Signature(8))
-    abort: In(1)
-    words: Out(stream.Signature(16))
-    digest: Out(32)
-    core: In(CORE_PORTS)
-
     def __init__(self, identity: Identity) -> None:
         self._identity = identity
-        super().__init__()
+        super().__init__(
+            {
+                "payload": In(stream.Signature(8)),
+                "abort": In(1),
+                "words": Out(stream.Signature(16)),
+                "digest": Out(32),
+                "core": In(core_ports(identity.core.bits)),
+            }
+        )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        core = self.core
+        core, wide = self.core, self._identity.core.bits == 16
         m.submodules.checksum = checksum = Checksum()
         command = Signal(Command)
         remaining = Signal(8, reset_less=True)
@@ -83,8 +85,9 @@ class CommandDecoder(wiring.Component):
                     ]
                     m.d.comb += checksum.add.eq(1)
                 with m.Case(Command.SAMPLES, Command.LAST_SAMPLES):
-                    m.d.sync += core.samples.valid.eq(1)
-        m.d.comb += core.samples.payload.code.eq(octet)
+                    m.d.sync += [core.samples.valid.eq(~remaining[0] if wide else 1)]
+                    m.d.sync += load.word.eq(Cat(load.word[8:], octet))
+        m.d.comb += core.samples.payload.code.eq(load.word if wide else octet)
         m.d.comb += core.samples.payload.last.eq(final & (command == Command.LAST_SAMPLES))
 
         # START names the digest, highest byte first. The core runs only if that is what it holds.

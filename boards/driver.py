@@ -79,7 +79,7 @@ class Device:
         return model.interpret(self.results(model.integer, model.samples(data)), data)
 
     def results(self, network: IntegerNetwork, sequences: Sequence[Array]) -> Array:
-        """The chip's reports on sequences of 8-bit samples, as the integer model gives them."""
+        """The chip's reports on sequences of samples, as the integer model gives them."""
         program = compile_network(network, self.identity.core)
         program.admit(sequences)
         done: list[Array] = []
@@ -117,9 +117,12 @@ class Device:
         *_, reply = self._channel.exchange([*packets.load_packets(program.image), packets.PING], 1)
         if reply.digest != packets.image_digest(program.image):
             raise LostTrackError("the board does not hold what was loaded")
-        graph, limit = program.network.graph, fixed.SOURCE_LIMIT
+        graph, bits = program.network.graph, program.config.bits
+        limit = fixed.limit(bits)
         steps = min(max(PROBE_STEPS, graph.decision.step), program.most_samples or PROBE_STEPS)
-        probe = [np.random.default_rng(0).integers(-limit, limit, (steps, graph.inputs), np.int8)]
+        probe = [
+            np.random.default_rng(0).integers(-limit, limit, (steps, graph.inputs), f"int{bits}")
+        ]
         (answer,) = self._stream(program, probe)
         if not np.array_equal(answer, program.network.results(probe)):
             # Do not leave a model on the board that the next run would take for verified.

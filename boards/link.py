@@ -9,18 +9,15 @@ from potentia.boards.protocol import BAUD, Identity
 from potentia.boards.receiver import FrameReceiver
 from potentia.boards.transmitter import FrameTransmitter
 from potentia.boards.uart import UartReceiver, UartTransmitter
-from potentia.hw.core import CORE_PORTS
+from potentia.hw.core import core_ports
 from potentia.hw.staging import staged
 
 
 class Link(wiring.Component):
-    rx: In(1, init=1)
-    tx: Out(1, init=1)
-    core: In(CORE_PORTS)
-
     def __init__(self, identity: Identity) -> None:
         self._identity = identity
-        super().__init__()
+        core = core_ports(identity.core.bits)
+        super().__init__({"rx": In(1, init=1), "tx": Out(1, init=1), "core": In(core)})
 
     def elaborate(self, platform: object) -> Module:
         m = Module()

@@ -50,8 +50,10 @@ def sample_packets(program: Program, sequences: Sequence[Array], clock_hz: int) 
     # Replies have one idle cycle per byte, and escapes.
     reply_work = (2 * program.report_words + REPLY_OVERHEAD) * 1.05
     step_work = max(first_sweep.cycles / byte_cycles, reply_work * bool(first_sweep.reported))
-    sample_work = step_work / graph.inputs
-    longest = max(1, min(protocol.MAX_PAYLOAD - RECORD_HEADER, int(MAX_WORK_BYTES / sample_work)))
+    width = program.config.bits // 8
+    byte_work = step_work / graph.inputs / width
+    longest = min(protocol.MAX_PAYLOAD - RECORD_HEADER, int(MAX_WORK_BYTES / byte_work))
+    longest = max(longest // width, 1) * width
 
     def records() -> Iterator[tuple[bytes, float]]:
         for samples in sequences:
@@ -64,7 +66,7 @@ def sample_packets(program: Program, sequences: Sequence[Array], clock_hz: int) 
             for start in range(0, len(content), longest):
                 body, last = content[start : start + longest], start + longest >= len(content)
                 code = Command.LAST_SAMPLES if last else Command.SAMPLES
-                yield command(code, body), len(body) * sample_work
+                yield command(code, body), len(body) * byte_work
             # Frames with nothing in them are answered at once, and show that the board is alive.
             pauses = math.ceil(ending_work / MAX_WORK_BYTES)
             yield from [(b"", ending_work / pauses)] * pauses

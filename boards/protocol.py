@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from potentia.golden.errors import BoardError
-from potentia.hw.config import CoreConfig, Family
+from potentia.hw.config import CoreConfig
 
 VERSION = 1
 MAGIC = 0x4E50
@@ -61,8 +61,7 @@ class Identity:
                 f"the bitstream speaks protocol {version}, but this version of Potentia speaks "
                 f"{VERSION}; run `potentia build` and `potentia flash` again"
             )
-        *sizes, family = rest[: len(dataclasses.fields(CoreConfig))]
-        return cls(clock * 10_000, CoreConfig(*sizes, Family(family)))  # type: ignore[arg-type, call-arg]
+        return cls(clock * 10_000, CoreConfig(*rest[: len(dataclasses.fields(CoreConfig))]))
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from amaranth.lib import io, wiring
 from potentia.boards.board import Board
 from potentia.boards.clock import Ice40Clock
 from potentia.boards.link import Link
-from potentia.hw.core import CORE_PORTS
+from potentia.hw.core import core_ports
 
 CORE_MODULE = "potentia_core"
 TOP_MODULE = "potentia_top"
@@ -27,7 +27,7 @@ def core_instance(ports: wiring.PureInterface) -> Instance:
     """The core as its own Verilog module, so that benches and bitstream share one text of it."""
     connections = [
         ("i" if member.flow == wiring.In else "o", "__".join(path), Value.cast(signal))
-        for path, member, signal in CORE_PORTS.flatten(ports)
+        for path, member, signal in ports.signature.flatten(ports)
     ]
     return Instance(CORE_MODULE, *connections, i_clk=ClockSignal(), i_rst=ResetSignal())
 
@@ -43,7 +43,7 @@ class Top(Elaboratable):
         m.domains.sync = ClockDomain()
         m.submodules.clock = Ice40Clock(self._board.clock_hz)
         m.submodules.link = link = Link(self._board.identity)
-        core = CORE_PORTS.create(path=("core",))
+        core = core_ports(self._board.core.bits).create(path=("core",))
         m.submodules.core = core_instance(core)
         wiring.connect(m, link.core, core)
 

@@ -1,11 +1,12 @@
 """Writing a network down, one primitive at a time."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from potentia.golden.activations import LINEAR
+from potentia.golden.activations import LINEAR, Curve, Function
 from potentia.golden.decisions import Decision
 from potentia.golden.errors import InputError
 from potentia.golden.graph import (
@@ -101,7 +102,7 @@ class Builder:
 
     def neurons(
         self,
-        function: str = LINEAR,
+        function: Function | Callable[[float], Any] = LINEAR,
         total: Tap | None = None,
         *,
         bias: ArrayLike | None = 0.0,
@@ -113,6 +114,7 @@ class Builder:
 
         `bias` and `gain` are learned from the values given; `None` fixes them at 0 and 1.
         """
+        function = Curve.of(function) if callable(function) else function
         operand = operand and self._local(operand)
         sized_by = total or operand
         size = self.size(sized_by) if sized_by else np.size(np.asarray(bias))
@@ -124,7 +126,12 @@ class Builder:
         return self._add(Neurons(size, function, total, operand), parameters, learned)
 
     def dense(
-        self, sources: Sequence[Tap], size: int, function: str = LINEAR, *, bias: ArrayLike = 0.0
+        self,
+        sources: Sequence[Tap],
+        size: int,
+        function: Function | Callable[[float], Any] = LINEAR,
+        *,
+        bias: ArrayLike = 0.0,
     ) -> Tap:
         """Neurons with a weighted sum of their own."""
         return self.neurons(function, self.weighted_sum(sources, size), bias=bias)

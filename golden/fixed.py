@@ -1,51 +1,80 @@
 """The number formats that the integer model and the gateware share."""
 
 import zlib
+from typing import NamedTuple
+
+from potentia.golden.errors import InputError
 
 VALUE_BITS = 16
-VALUE_MAX = 2 ** (VALUE_BITS - 1) - 1
+VALUE_MAX = (1 << VALUE_BITS - 1) - 1
 VALUE_MIN = -VALUE_MAX - 1
 UNIT_POINT = 14
 """The binary point of a value that stays within 1. One bit above it is headroom."""
 INPUT_POINT = 12
 """Standardised inputs reach 4."""
-
-SOURCE_BITS = 8
-SOURCE_LIMIT = 2 ** (SOURCE_BITS - 1) - 1
-SOURCE_SHIFT = UNIT_POINT - (SOURCE_BITS - 1)
-"""Weighted sums read each value without this many low bits."""
-
-WEIGHT_BITS = 8
-WEIGHT_LIMIT = 2 ** (WEIGHT_BITS - 1) - 1
-SUM_BITS = 24
-SUM_LIMIT = 2 ** (SUM_BITS - 1) - 1
-
-BIAS_BITS = 16
-BIAS_LIMIT = 2 ** (BIAS_BITS - 1) - 1
-BIAS_SHIFT = 2
-"""A bias counts in fours of its row's unit."""
-GAIN_BITS = 12
-GAIN_LIMIT = 2 ** (GAIN_BITS - 1) - 1
-
-NET_SHIFT_BITS = 4
-NET_LIFT = 7
-"""A net input is shifted left by this, then right by its row's shift."""
 MIX_SHIFT_BITS = 3
 """A mix shifts its product right by `UNIT_POINT` and by its own shift."""
-
-SEGMENT_BITS = 6
-SEGMENTS = 2**SEGMENT_BITS
-POSITION_BITS = 6
-"""The bits below a segment's number that place a net input inside it."""
-IGNORED_BITS = VALUE_BITS - SEGMENT_BITS - POSITION_BITS
-SLOPE_BITS = 13
-SLOPE_LIMIT = 2 ** (SLOPE_BITS - 1) - 1
+UNITS = ("lut", "cordic")
 
 NOISE_TAPS = (32, 30, 26, 25)
-"""Each new bit of noise is the exclusive or of those this far back. The period is 2**32 - 1."""
+"""Each new bit of noise is the exclusive or of those this far back."""
 NOISE_START = 0x9E37 << 16
 
 
 def noise_seed(seed: int) -> int:
     """The low half of the generator's first state. Hashing keeps neighbouring seeds unalike."""
     return zlib.crc32(str(seed).encode()) % 2**16
+
+
+def limit(bits: int) -> int:
+    """The largest magnitude of a signed field."""
+    return (1 << bits - 1) - 1
+
+
+class Arithmetic(NamedTuple):
+    """What depends on the word width and the activation unit. Make one with `arithmetic`."""
+
+    bits: int
+    """Of a weight, and of a source: the copy of a value that weighted sums read."""
+    source_shift: int
+    """The low bits that a source lacks. A net input is first shifted left by as many."""
+    sum_bits: int
+    bias_bits: int
+    bias_shift: int
+    """A bias counts in units this many bits above its row's."""
+    gain_bits: int
+    net_shift_bits: int
+    segment_bits: int
+    position_bits: int
+    """The bits below a segment's number that place a net input inside it."""
+    slope_bits: int
+    cordic: int = 0
+
+    @property
+    def unit(self) -> str:
+        return UNITS[self.cordic]
+
+    @property
+    def segments(self) -> int:
+        """The entries of a table. For CORDIC, a single one names the function."""
+        return 1 if self.cordic else 1 << self.segment_bits
+
+    def __str__(self) -> str:
+        return f"--bits {self.bits} --unit {self.unit}"
+
+
+_WIDTHS = {
+    8: Arithmetic(8, 7, 24, 16, 2, 12, 4, 6, 6, 13),
+    16: Arithmetic(16, 0, 40, 19, 13, 16, 5, 8, 8, 12),
+}
+
+
+def arithmetic(bits: int = 8, unit: str = "lut") -> Arithmetic:
+    if bits not in _WIDTHS or unit not in UNITS:
+        raise InputError(
+            f"the width is 8 or 16 bits and the unit lut or cordic, not {bits} and {unit}"
+        )
+    return _WIDTHS[bits]._replace(cordic=UNITS.index(unit))
+
+
+DEFAULT = arithmetic()

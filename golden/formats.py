@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from potentia.golden import fixed
-from potentia.golden.activations import ACTIVATIONS
+from potentia.golden.activations import Curve, Function, activation_of
 from potentia.golden.errors import InputError
 from potentia.golden.graph import Graph, Mix, Neurons, Noise, WeightedSum
 from potentia.golden.types import Array
@@ -54,13 +54,18 @@ def net_unit(number: int, readers: list[Neurons]) -> float:
 
     A phase must wrap at a power of two, and readers of one sum differ only by a shift.
     """
-    activations = [ACTIVATIONS.get(reader.function) for reader in readers]
-    periodic = [activation.span for activation in activations if activation and activation.periodic]
-    if periodic and None in activations:
-        raise InputError(f"sine and linear neurons cannot share the weighted sum of group {number}")
-    return periodic[0] if periodic else 1.0
+    activations = [activation_of(reader.function) for reader in readers]
+    spans = {activation.span for activation in activations if activation and activation.periodic}
+    if len(spans) + (None in activations) > 1 and spans:
+        raise InputError(
+            f"periodic neurons cannot share the weighted sum of group {number} with linear ones, "
+            "or with another period"
+        )
+    return spans.pop() if spans else 1.0
 
 
-def span_exponent(function: str, unit: float) -> int:
-    """A table covers `unit * 2**exponent` on either side of zero."""
-    return round(math.log2(ACTIVATIONS[function].span / unit))
+def span_exponent(function: Function, unit: float) -> int:
+    """A table covers `unit * 2**exponent` on either side of zero: all of a curve, or about enough."""
+    activation = activation_of(function)
+    exponent = math.log2(activation.span / unit) if activation else 0
+    return math.ceil(exponent) if isinstance(function, Curve) else round(exponent)

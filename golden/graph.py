@@ -15,7 +15,7 @@ from functools import cached_property
 
 import numpy as np
 
-from potentia.golden.activations import FUNCTIONS
+from potentia.golden.activations import FUNCTIONS, Function
 from potentia.golden.decisions import Decision
 from potentia.golden.errors import InputError
 from potentia.golden.types import Array
@@ -72,7 +72,7 @@ class Neurons:
     """`function(total + bias + gain * operand)`, where `total` is a weighted sum."""
 
     size: int
-    function: str
+    function: Function
     total: Tap | None = None
     operand: Tap | None = None
 
@@ -158,7 +158,11 @@ class Graph:
             return "is out of place: the input comes first, and only once"
         if isinstance(group, WeightedSum) and not 0 < len(set(group.sources)) == len(group.sources):
             return "needs at least one source, and each only once"
-        if isinstance(group, Neurons) and group.function not in FUNCTIONS:
+        if (
+            isinstance(group, Neurons)
+            and isinstance(group.function, str)
+            and group.function not in FUNCTIONS
+        ):
             return f"uses the unknown activation {group.function!r}"
         if isinstance(group, Mix) and group.blend and not (group.gate and group.base):
             return "blends without a gate or a base"

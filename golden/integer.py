@@ -7,21 +7,22 @@ from typing import Any, cast
 
 import numpy as np
 
-from potentia.golden import fixed
-from potentia.golden.activations import ACTIVATIONS, LINEAR
+from potentia.golden import cordic, fixed, tables
+from potentia.golden.activations import LINEAR, activation_of
 from potentia.golden.decisions import ranking
 from potentia.golden.errors import InputError
+from potentia.golden.fixed import Arithmetic, limit
 from potentia.golden.graph import Given, Graph, Mix, Neurons, Noise, WeightedSum
 from potentia.golden.plan import Plan, plan
 from potentia.golden.types import Array
 
 
-def sum_bound(weights: Array | None, bias: Array, gain: Array) -> Array:
+def sum_bound(weights: Array | None, bias: Array, gain: Array, formats: Arithmetic) -> Array:
     """The largest magnitude that each row's sum can reach, whatever the inputs."""
-    bound = np.abs(bias) * 2**fixed.BIAS_SHIFT
-    bound = bound + np.abs(gain) * (-fixed.VALUE_MIN >> fixed.SOURCE_SHIFT)
+    bound = np.abs(bias) * 2**formats.bias_shift
+    bound = bound + np.abs(gain) * (-fixed.VALUE_MIN >> formats.source_shift)
     if weights is not None:
-        bound = bound + np.abs(weights).sum(axis=1) * 2 ** (fixed.SOURCE_BITS - 1)
+        bound = bound + np.abs(weights).sum(axis=1) * 2 ** (formats.bits - 1)
     return np.asarray(bound)
 
 
@@ -40,6 +41,7 @@ class IntegerNetwork:
     """`[table, segment] = (start, rise)`."""
     table_numbers: Array
     """The table of each group, or -1."""
+    formats: Arithmetic = fixed.DEFAULT
 
     def __post_init__(self) -> None:
         graph = self.graph
@@ -49,14 +51,15 @@ class IntegerNetwork:
             "parameters": (graph.parameter_count,),
             "shifts": (graph.value_offsets[-1],),
             "points": (len(graph.groups),),
-            "tables": (*self.tables.shape[:1], fixed.SEGMENTS, 2),
+            "tables": (*self.tables.shape[:1], self.formats.segments, 2),
             "table_numbers": (len(graph.groups),),
         }
         for name, shape in shapes.items():
-            if getattr(self, name).shape != shape or getattr(self, name).dtype != np.int16:
+            if getattr(self, name).shape != shape or getattr(self, name).dtype != np.int32:
                 raise InputError(f"the integer {name} do not match the network")
         start, rise = self.tables.astype(int).T
-        _within("a table's slope", rise, fixed.SLOPE_LIMIT)
+        _within("a table's slope", rise, limit(self.formats.slope_bits))
+        _within("a table's value", start, fixed.VALUE_MAX)
         _within("a table's value", start + rise, fixed.VALUE_MAX)
         _within("a binary point", self.points, fixed.UNIT_POINT)
         for number in range(len(graph.groups)):
@@ -64,19 +67,23 @@ class IntegerNetwork:
 
     def _check(self, number: int) -> None:
         group, own = self.graph.groups[number], self.parameters_of(number)
-        shifts = self.shifts_of(number)
+        shifts, formats = self.shifts_of(number), self.formats
         looks_up = isinstance(group, Neurons) and group.function != LINEAR
         if self.table_numbers[number] not in (range(len(self.tables)) if looks_up else [-1]):
             raise InputError(f"group {number} names the wrong table")
-        shift_bits = fixed.MIX_SHIFT_BITS if isinstance(group, Mix) else fixed.NET_SHIFT_BITS
+        shift_bits = fixed.MIX_SHIFT_BITS if isinstance(group, Mix) else formats.net_shift_bits
         if (shifts >> shift_bits).any() or (isinstance(group, Mix) and np.ptp(shifts)):
             raise InputError(f"group {number} has an impossible shift")
         if isinstance(group, WeightedSum):
-            _within(f"a weight of group {number}", own, fixed.WEIGHT_LIMIT)
+            _within(f"a weight of group {number}", own, limit(formats.bits))
         elif isinstance(group, Neurons):
             weights = self.parameters_of(group.total.group) if group.total else None
-            _within(f"a gain of group {number}", own[1], fixed.GAIN_LIMIT if group.operand else 0)
-            _within(f"a sum of group {number}", sum_bound(weights, *own), fixed.SUM_LIMIT)
+            bound = sum_bound(weights, own[0], own[1], formats)
+            _within(f"a bias of group {number}", own[0], limit(formats.bias_bits))
+            _within(
+                f"a gain of group {number}", own[1], limit(formats.gain_bits) * bool(group.operand)
+            )
+            _within(f"a sum of group {number}", bound, limit(formats.sum_bits))
 
     def parameters_of(self, number: int) -> Array:
         return self.graph.parameters_of(number, self.parameters).astype(int)
@@ -87,7 +94,7 @@ class IntegerNetwork:
     def wraps(self, number: int) -> bool:
         """Whether a group's net input is a phase, which wraps instead of saturating."""
         group = self.graph.groups[number]
-        activation = ACTIVATIONS.get(group.function) if isinstance(group, Neurons) else None
+        activation = activation_of(group.function) if isinstance(group, Neurons) else None
         return bool(activation and activation.periodic)
 
     @property
@@ -96,7 +103,7 @@ class IntegerNetwork:
         return 0 if self.graph.decision.kind == "mode" else int(self.points[self.graph.output])
 
     def results(self, sequences: Sequence[Array]) -> Array:
-        """The chip's reports on sequences of 8-bit samples: outputs, winner and margin in a row.
+        """The chip's reports on sequences of samples: outputs, winner and margin in a row.
 
         There is a row for each sequence, or for each step in the order of the last sweep.
         """
@@ -123,18 +130,27 @@ class IntegerNetwork:
         from potentia.golden import integer_rules, noise
 
         graph, run = self.graph, cast(Any, integer_rules.run)
-        if samples.dtype != np.int8 or samples.shape[1:] != (graph.inputs,):
-            raise InputError(f"the network takes 8-bit samples of {graph.inputs} channels")
+        bits, shift = self.formats.bits, self.formats.source_shift
+        if samples.dtype != f"int{bits}" or samples.shape[1:] != (graph.inputs,):
+            raise InputError(f"the network takes {bits}-bit samples of {graph.inputs} channels")
         steps, columns = len(samples) + graph.settle, self._supplied_columns
         supplied = np.zeros((steps, len(columns)), np.int16)
-        supplied[: len(samples), : graph.inputs] = samples.astype(np.int16) << fixed.SOURCE_SHIFT
+        supplied[: len(samples), : graph.inputs] = samples.astype(np.int16) << shift
         if drawn := len(columns) - graph.inputs:
             supplied[:, graph.inputs :] = noise.Generator([graph.seed]).draw(steps, drawn)[..., 0]
-        ring = np.zeros((slots, graph.value_offsets[-1]), np.int32)
+        ring = np.zeros((slots, graph.value_offsets[-1]), self._rules[0].dtype)
         for sweep, sweep_plan in enumerate(self._plans):
             if sweep:
                 ring[:steps], columns = ring[:steps][::-1], columns[:0]
-            run(*sweep_plan, *self._rules, supplied, columns, ring)
+            run(
+                sweep_plan.groups,
+                sweep_plan.taps,
+                *self._rules,
+                self.formats,
+                supplied,
+                columns,
+                ring,
+            )
         return ring
 
     @cached_property
@@ -151,9 +167,18 @@ class IntegerNetwork:
             self.parameters_of(number).ravel("F" if isinstance(group, WeightedSum) else "C")
             for number, group in enumerate(self.graph.groups)
         ]
-        arrays = (np.concatenate(by_column), self.shifts, self.tables, self.table_numbers)
+        formats, whole = self.formats, np.int32 if self.formats.sum_bits <= 32 else np.int64
+        responses = np.empty((len(self.tables), 2**fixed.VALUE_BITS), np.int16)
+        for response, table in zip(responses, self.tables, strict=True):
+            cordic_entry = (formats.bits, *table[0].tolist())
+            response[:] = (
+                cordic.responses(*cordic_entry)
+                if formats.cordic
+                else tables.responses(table, formats)
+            )
         wraps = np.array([self.wraps(number) for number in range(len(self.graph.groups))])
-        return (*(array.astype(np.int32) for array in arrays), wraps)
+        parameters = np.concatenate(by_column).astype(whole)
+        return parameters, self.shifts, responses, self.table_numbers, wraps
 
 
 def _within(what: str, values: Array, limit: int) -> None:

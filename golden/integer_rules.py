@@ -2,10 +2,10 @@
 
 from typing import Any
 
-import numpy as np
 from numba import njit
 
 from potentia.golden import fixed
+from potentia.golden.fixed import Arithmetic
 from potentia.golden.plan import BLEND, NEURONS, OUTER, SUM
 from potentia.golden.types import Array
 
@@ -24,26 +24,23 @@ def round_shift(value: int, shift: int) -> int:
 
 
 @_compiled
-def source_code(value: int) -> int:
-    """The 8-bit copy of a value that weighted sums read."""
-    return min(max(round_shift(value, fixed.SOURCE_SHIFT), -fixed.SOURCE_LIMIT), fixed.SOURCE_LIMIT)
+def source_code(value: int, formats: Arithmetic) -> int:
+    """The copy of a value that weighted sums read: rounded to 8 bits, or all of it."""
+    if not formats.source_shift:
+        return value
+    most = (1 << formats.bits - 1) - 1
+    return min(max(round_shift(value, formats.source_shift), -most), most)
 
 
 @_compiled
-def net_input(total: int, bias: int, gain: int, operand: int, shift: int, wraps: bool) -> int:
-    exact = total + (bias << fixed.BIAS_SHIFT) + (gain * operand >> fixed.SOURCE_SHIFT)
-    scaled = exact << fixed.NET_LIFT >> shift
+def net_input(
+    total: int, bias: int, gain: int, operand: int, shift: int, wraps: bool, formats: Arithmetic
+) -> int:
+    exact = total + (bias << formats.bias_shift) + (gain * operand >> formats.source_shift)
+    scaled = exact << formats.source_shift >> shift
     if wraps:
         scaled = (scaled - fixed.VALUE_MIN) % (1 << fixed.VALUE_BITS) + fixed.VALUE_MIN
     return saturate(scaled)
-
-
-@_compiled
-def look_up(table: Array, net: int) -> int:
-    """Interpolate in `table[segment] = (start, rise)`, whose segments begin at the lowest net."""
-    code = (net - fixed.VALUE_MIN) >> fixed.IGNORED_BITS
-    segment, position = code >> fixed.POSITION_BITS, code % 2**fixed.POSITION_BITS
-    return table[segment, 0] + (table[segment, 1] * position >> fixed.POSITION_BITS)  # type: ignore[no-any-return]
 
 
 @_compiled
@@ -58,12 +55,14 @@ def _read(ring: Array, step: int, tap: Any) -> Array:
 
 
 @_compiled
-def _weighted_sum(ring: Array, step: int, taps: Array, weights: Array, totals: Array) -> None:
+def _weighted_sum(
+    ring: Array, step: int, taps: Array, weights: Array, totals: Array, formats: Arithmetic
+) -> None:
     """`weights` is stored column by column."""
     totals.fill(0)
     for tap in taps:
         for value in _read(ring, step, tap):
-            code = np.int32(source_code(value))
+            code = totals.dtype.type(source_code(value, formats))
             for row in range(len(totals)):
                 totals[row] += weights[row] * code
             weights = weights[len(totals) :]
@@ -75,16 +74,18 @@ def run(
     all_taps: Array,
     parameters: Array,
     shifts: Array,
-    tables: Array,
+    responses: Array,
     table_numbers: Array,
     wraps: Array,
+    formats: Arithmetic,
     supplied: Array,
     columns: Array,
     ring: Array,
 ) -> None:
     """Run one sweep. Step `t` lands in row `t` of `ring`, modulo its length.
 
-    `supplied[t]` holds the samples and the noise, which belong in `columns`.
+    `supplied[t]` holds the samples and the noise, which belong in `columns`. `responses` has the
+    activation unit's value for every net input.
     """
     for step in range(len(supplied)):
         values = ring[step % len(ring)]
@@ -97,18 +98,20 @@ def run(
             result = values[group.start : group.start + group.size]
             own, shift = parameters[group.parameters :], shifts[group.start :]
             if group.kind == SUM:
-                _weighted_sum(ring, step, taps, own, result)
+                _weighted_sum(ring, step, taps, own, result, formats)
             elif group.kind == NEURONS:
                 totals, operands = _read(ring, step, taps[0]), _read(ring, step, taps[1])
                 gains, wrap = own[group.size :], wraps[group.number]
                 for row in range(group.size):
                     total = totals[row] if len(totals) else 0
                     operand = operands[row] if len(operands) else 0
-                    result[row] = net_input(total, own[row], gains[row], operand, shift[row], wrap)
+                    result[row] = net_input(
+                        total, own[row], gains[row], operand, shift[row], wrap, formats
+                    )
                 if table_numbers[group.number] >= 0:
-                    table = tables[table_numbers[group.number]]
+                    response = responses[table_numbers[group.number]]
                     for row in range(group.size):
-                        result[row] = look_up(table, result[row])
+                        result[row] = response[result[row] - fixed.VALUE_MIN]
             elif group.kind == OUTER:
                 mixed, gates = _read(ring, step, taps[0]), _read(ring, step, taps[1])
                 for row in range(group.size):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from potentia.golden.activations import FUNCTIONS
+from potentia.golden.activations import CURVE_POINTS, FUNCTIONS, Curve
 from potentia.golden.graph import Graph, Mix, Neurons, Tap, WeightedSum
 from potentia.golden.types import Array
 
@@ -21,6 +21,8 @@ _TAP = np.dtype([(name, np.int64) for name in ("start", "size", "delay")])
 class Plan(NamedTuple):
     groups: Array
     taps: Array
+    curves: Array
+    """Span, periodicity and values of the functions that are numbered after the built-in ones."""
 
 
 @lru_cache(maxsize=64)
@@ -28,6 +30,7 @@ def plan(graph: Graph, sweep: int) -> Plan:
     """The groups that one sweep computes."""
     groups: list[tuple[int, ...]] = []
     taps: list[tuple[int, int, int]] = []
+    curves: list[tuple[float, ...]] = []
     for number, group in enumerate(graph.groups):
         function = 0
         read: tuple[Tap | None, ...]
@@ -37,7 +40,11 @@ def plan(graph: Graph, sweep: int) -> Plan:
             kind, read = SUM, group.sources
         elif isinstance(group, Neurons):
             kind, read = NEURONS, (group.total, group.operand)
-            function = FUNCTIONS.index(group.function)
+            if isinstance(curve := group.function, Curve):
+                function = len(FUNCTIONS) + len(curves)
+                curves.append((curve.span, curve.periodic, *curve.values))
+            else:
+                function = FUNCTIONS.index(curve)
         elif isinstance(group, Mix):
             kind = OUTER if group.outer else BLEND if group.blend else MIX
             read = (group.value, group.gate, group.base)
@@ -54,4 +61,6 @@ def plan(graph: Graph, sweep: int) -> Plan:
             (graph.value_offsets[tap.group], graph.size(tap), tap.delay) if tap else (0, 0, 0)
             for tap in read
         ]
-    return Plan(np.array(groups, _GROUP), np.array(taps, _TAP))
+    return Plan(
+        np.array(groups, _GROUP), np.array(taps, _TAP), np.reshape(curves, (-1, 2 + CURVE_POINTS))
+    )

@@ -11,12 +11,14 @@ import numpy as np
 from numba import njit
 
 from potentia.golden.activations import FUNCTIONS
-from potentia.golden.fixed import SOURCE_LIMIT
+from potentia.golden.fixed import limit
 from potentia.golden.plan import BLEND, NEURONS, OUTER, SUM
 from potentia.golden.types import Array
 
 TANH, LOGISTIC, RELEASE, SINE = map(FUNCTIONS.index, ("tanh", "logistic", "release", "sine"))
 STEP, SIGN = map(FUNCTIONS.index, ("step", "sign"))
+FIRST_CURVE = len(FUNCTIONS)
+SOURCE_LIMIT = limit(8)
 
 _compiled = njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract", "reassoc"})
 
@@ -56,12 +58,12 @@ def _squash(values: Array, scale: float, height: float, offset: float) -> None:
 def _gather(tape: Array, step: int, taps: Array, grid: Array, gathered: Array) -> None:
     """Stack a sum's sources, rounded to the chip's 8 bits wherever `grid` gives a spacing."""
     stacked = gathered.reshape(-1)
-    limit = tape.dtype.type(SOURCE_LIMIT)
+    most = tape.dtype.type(SOURCE_LIMIT)
     for tap in taps:
         source, spacing = _flat(tape, step, tap), grid[tap.start]
         if spacing:
             for index in range(len(source)):
-                stacked[index] = min(max(np.rint(source[index] / spacing), -limit), limit) * spacing
+                stacked[index] = min(max(np.rint(source[index] / spacing), -most), most) * spacing
         else:
             for index in range(len(source)):
                 stacked[index] = source[index]
@@ -97,8 +99,25 @@ def _net(tape: Array, step: int, group: Any, taps: Array, parameters: Array, net
 
 
 @_compiled
-def _activate(function: int, values: Array) -> None:
-    if function == TANH:
+def _on_curve(curve: Array, net: float) -> tuple[float, float]:
+    """The value and the slope of a user's function."""
+    span, periodic, values = curve[0], curve[1], curve[2:]
+    place, pieces = (net + span) / (2 * span), len(values) - 1
+    if periodic:
+        place %= 1
+    if not 0 <= place < 1:
+        return values[0 if place < 0 else pieces], 0.0
+    piece = int(place * pieces)
+    rise = values[piece + 1] - values[piece]
+    return values[piece] + rise * (place * pieces - piece), rise * pieces / (2 * span)
+
+
+@_compiled
+def _activate(function: int, curves: Array, values: Array) -> None:
+    if function >= FIRST_CURVE:
+        for index in range(len(values)):
+            values[index] = _on_curve(curves[function - FIRST_CURVE], values[index])[0]
+    elif function == TANH:
         _squash(values, 1.0, 1.0, 0.0)
     elif function == SINE:
         for index in range(len(values)):
@@ -111,10 +130,13 @@ def _activate(function: int, values: Array) -> None:
 
 
 @_compiled
-def _through_activation(function: int, known: Array, errors: Array) -> None:
-    """Multiply errors by the slope. `known` is the net input for sine, and else the result."""
+def _through_activation(function: int, curves: Array, known: Array, errors: Array) -> None:
+    """Multiply errors by the slope. `known` is the net of a sine or a curve, else the result."""
     one = known.dtype.type(1)
-    if function == TANH:
+    if function >= FIRST_CURVE:
+        for index in range(len(errors)):
+            errors[index] *= _on_curve(curves[function - FIRST_CURVE], known[index])[1]
+    elif function == TANH:
         for index in range(len(errors)):
             errors[index] *= one - known[index] * known[index]
     elif function == SINE:
@@ -220,6 +242,7 @@ def _scratch(groups: Array, tape: Array) -> Array:
 def forward(
     groups: Array,
     all_taps: Array,
+    curves: Array,
     parameters: Array,
     grid: Array,
     tape: Array,
@@ -239,7 +262,7 @@ def forward(
                 np.dot(_matrix(parameters, group), scratch[: group.columns], result)
             elif group.kind == NEURONS:
                 _net(tape, step, group, taps, parameters, result)
-                _activate(group.function, result.reshape(-1))
+                _activate(group.function, curves, result.reshape(-1))
             elif group.kind == OUTER:
                 _outer(tape, step, taps, result)
             else:
@@ -250,6 +273,7 @@ def forward(
 def backward(
     groups: Array,
     all_taps: Array,
+    curves: Array,
     parameters: Array,
     grid: Array,
     tape: Array,
@@ -280,10 +304,10 @@ def backward(
                     sources = sources[tap.size :]
             elif group.kind == NEURONS:
                 known = _rows(tape, step, group.start, group.size)
-                if group.function == SINE:
+                if group.function == SINE or group.function >= FIRST_CURVE:
                     known = scratch[: group.size]
                     _net(tape, step, group, taps, parameters, known)
-                _through_activation(group.function, known.reshape(-1), error.reshape(-1))
+                _through_activation(group.function, curves, known.reshape(-1), error.reshape(-1))
                 _through_net(tape, errors, step, group, taps, parameters, slope)
             elif group.kind == OUTER:
                 _through_outer(tape, errors, step, taps, error)

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 from potentia.golden.errors import InputError
+from potentia.golden.fixed import arithmetic
 from potentia.golden.losses import LOSSES
 
 DEFAULT_UPDATES = 1500
@@ -32,7 +33,9 @@ class Recipe:
     input_noise: float = 0.3
     gain_jitter: float = 0.15
     rounded_share: float = 0.2
-    """The final share of updates that see 8-bit weights and sources."""
+    """The final share of updates that see the chip's rounded weights and sources."""
+    bits: int = 8
+    unit: str = "lut"
     loss: str = "cross-entropy"
     rule: str = "bptt"
     window: int = 16
@@ -44,6 +47,7 @@ class Recipe:
     """Feed back the targets in place of the outputs, wherever there are targets."""
 
     def __post_init__(self) -> None:
+        arithmetic(self.bits, self.unit)
         if self.batch_size < 1 or (self.epochs is not None and self.epochs < 1):
             raise InputError("training needs at least one epoch, and one sequence per batch")
         for what, chosen, known in (("rule", self.rule, RULES), ("loss", self.loss, LOSSES)):

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
+from potentia.golden.fixed import Arithmetic, arithmetic
 from potentia.golden.graph import Graph
 from potentia.golden.integer import IntegerNetwork
 from potentia.golden.network import Network
@@ -36,9 +37,9 @@ def class_targets(
     return targets
 
 
-def calibrated(network: Network, sequences: Sequence[Array]) -> Quantizer:
+def calibrated(network: Network, sequences: Sequence[Array], formats: Arithmetic) -> Quantizer:
     spread = sequences[:: math.ceil(len(sequences) / CALIBRATION_SEQUENCES)]
-    return Quantizer(network.graph, group_peaks(network, spread))
+    return Quantizer(network.graph, group_peaks(network, spread), formats)
 
 
 def fit(
@@ -55,10 +56,10 @@ def fit(
     updates = recipe.updates(len(sequences))
     optimiser = Adam(network, updates, recipe.learning_rate, recipe.weight_decay)
     choices = _shuffled(len(sequences), min(recipe.batch_size, len(sequences)), generator)
-    quantizer = None
+    quantizer, formats = None, arithmetic(recipe.bits, recipe.unit)
     for update, chosen in zip(range(updates), choices, strict=False):
         if not quantizer and update >= (1 - recipe.rounded_share) * updates:
-            quantizer = calibrated(network, sequences)
+            quantizer = calibrated(network, sequences, formats)
         wanted = [targets(index) for index in chosen]
         batch = Batch.of([sequences[index] for index in chosen], wanted, settle=settle)
         _augment(batch, settle, recipe, generator)
@@ -69,7 +70,7 @@ def fit(
         taught = np.count_nonzero(~np.isnan(np.concatenate(wanted))) / network.graph.outputs
         optimiser.update(gradient / max(taught, 1))
         progress("Training", update + 1, updates)
-    return network, (quantizer or calibrated(network, sequences)).integer(network)
+    return network, (quantizer or calibrated(network, sequences, formats)).integer(network)
 
 
 def _shuffled(count: int, size: int, generator: np.random.Generator) -> Iterator[Array]:

@@ -64,8 +64,8 @@ class Allocation:
             elif stuck is not None:
                 operands = max(operands + self._sizes[stuck], config.operands + 1)
         self.needs = [
-            Need("words of 8-bit state", sources, config.sources),
-            Need("words of 16-bit state", operands, config.operands),
+            Need("words of the source ring", sources, config.sources),
+            Need("words of state", operands, config.operands),
         ]
 
     def ring_address(self, tap: Tap) -> int:

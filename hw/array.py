@@ -4,10 +4,10 @@ from amaranth.hdl import Module, Mux, Signal, signed
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from potentia.golden import fixed
 from potentia.hw.config import CoreConfig
+from potentia.hw.isa import WORD_BITS
 from potentia.hw.staging import staged
-from potentia.hw.vendor import LanePair
+from potentia.hw.vendor import Dsp
 
 
 class NeuronArray(wiring.Component):
@@ -18,7 +18,7 @@ class NeuronArray(wiring.Component):
     round and round, while the array works on the following tile.
     """
 
-    LATENCY = 1 + LanePair.LATENCY + 2
+    LATENCY = 1 + Dsp.LATENCY + 2
 
     def __init__(self, config: CoreConfig) -> None:
         self._config = config
@@ -26,10 +26,10 @@ class NeuronArray(wiring.Component):
             {
                 "multiply": In(1),
                 "latch": In(1),
-                "weights": In(config.lanes * fixed.WEIGHT_BITS),
-                "source": In(signed(fixed.SOURCE_BITS)),
+                "weights": In(config.lanes * config.bits),
+                "source": In(signed(config.bits)),
                 "turn": In(1),
-                "total": Out(signed(fixed.SUM_BITS)),
+                "total": Out(signed(config.formats.sum_bits)),
             }
         )
 
@@ -37,20 +37,20 @@ class NeuronArray(wiring.Component):
         m = Module()
         config = self._config
         products = []
-        for pair in range(config.lanes // 2):
-            m.submodules[f"lanes{pair}"] = lanes = LanePair(config.family)
-            m.d.comb += lanes.weights.eq(self.weights.word_select(pair, 2 * fixed.WEIGHT_BITS))
+        for column in range(len(self.weights) // WORD_BITS):
+            m.submodules[f"lanes{column}"] = lanes = Dsp(config.family, config.bits)
+            m.d.comb += lanes.weights.eq(self.weights.word_select(column, WORD_BITS))
             m.d.comb += lanes.source.eq(self.source)
-            products += [lanes.products[0], lanes.products[1]]
+            products += list(lanes.products)
 
-        accumulate = staged(m, self.multiply, "accumulate", 1 + LanePair.LATENCY, control=True)
-        closing = staged(m, self.latch, "closing", 1 + LanePair.LATENCY, control=True)
+        accumulate = staged(m, self.multiply, "accumulate", 1 + Dsp.LATENCY, control=True)
+        closing = staged(m, self.latch, "closing", 1 + Dsp.LATENCY, control=True)
         hand_over = staged(m, closing, "hand_over", control=True)
         first = Signal(init=1)
         with m.If(accumulate):
             m.d.sync += first.eq(closing)
 
-        shape = signed(fixed.SUM_BITS)
+        shape = signed(config.formats.sum_bits)
         finished = [
             Signal(shape, name=f"finished{n}", reset_less=True) for n in range(config.lanes)
         ]

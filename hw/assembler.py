@@ -79,21 +79,21 @@ class Assembler:
             **packed(Bank.ISSUE_PROGRAM, isa.issue_instruction(config), issue),
             **packed(Bank.MIX_PROGRAM, isa.mix_instruction(config), mix),
             **packed(Bank.STORE_PROGRAM, isa.store_instruction(config), store),
-            **packed(Bank.ROWS, isa.Row, rows),
-            **packed(Bank.TABLES, isa.Segment, segments),
+            **packed(Bank.ROWS, isa.row(config.formats), rows),
+            **packed(Bank.TABLES, isa.segment(config.formats), segments),
             **self._weights(),
         }
         return {int(bank): words for bank, words in image.items() if len(words)}
 
     def _weights(self) -> Image:
         columns = sum(map(cycles_of, self._tiles))
-        weights = np.zeros((columns, self._config.lanes), np.int8)
+        weights = np.zeros((columns, self._config.lanes), f"<i{self._config.bits // 8}")
         ends = np.zeros(self._config.lanes, int)
         for tile in self._tiles:
             ends[: tile.rows] = end = tile.column + cycles_of(tile)
             weights[tile.column : end, : tile.rows] = tile.weights.T
-        pairs = weights.view("<u2").T
-        return {Bank.WEIGHTS + pair: words[: ends[2 * pair]] for pair, words in enumerate(pairs)}
+        banks = zip(weights.view("<u2").T, ends[:: isa.WORD_BITS // self._config.bits], strict=True)
+        return {Bank.WEIGHTS + bank: words[:end] for bank, (words, end) in enumerate(banks)}
 
     def _jump(self, target: int, until: Until) -> None:
         self._array.append(

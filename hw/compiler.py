@@ -15,6 +15,8 @@ from potentia.hw.config import CoreConfig
 from potentia.hw.isa import Action, Base
 from potentia.hw.lowering import VERDICT, Lowered, lower
 from potentia.hw.operations import ZERO, Operation, alike, bare
+from potentia.golden.errors import InputError
+from potentia.hw.pipeline import Stages
 from potentia.hw.program import Program
 from potentia.hw.readout import Readout
 from potentia.hw.schedule import Scheduler
@@ -23,12 +25,17 @@ from potentia.hw.tiling import Item, Run, Tile, Tiler, Transfer, plain_runs
 
 def compile_network(network: IntegerNetwork, config: CoreConfig) -> Program:
     """Raises `DoesNotFitError` with what the network needs and what the core has."""
+    if network.formats != config.formats:
+        raise InputError(
+            f"the model is for {network.formats}, and the core for {config.formats}; "
+            "give the same options to `train` as to `build` or `emulate`"
+        )
     graph, lowered = network.graph, lower(network)
     allocation, tiler = Allocation(lowered, config), Tiler(lowered.sizes, config)
     steps = [tiler.section(operations) for operations in lowered.sweeps]
     head = tiler.section(lowered.head)
-    record_bytes = _add_transfers(lowered, steps)
-    record = -(-record_bytes // config.buffer_lanes)
+    buffered = _add_transfers(lowered, steps)
+    record = -(-buffered // config.buffer_lanes)
 
     # Records count from 1, so the buffer leaves one unused.
     columns = tiler.columns + (graph.settle + 2) * record
@@ -38,7 +45,7 @@ def compile_network(network: IntegerNetwork, config: CoreConfig) -> Program:
         *allocation.needs,
         Need("activation tables", len(network.tables), config.tables),
         Need("outputs", graph.outputs, _most_outputs(graph, config)),
-        *[Need("buffered bytes per step", record_bytes, isa.RECORD_BYTES)] * bool(record),
+        *[Need("buffered values per step", buffered, isa.RECORD_SOURCES)] * bool(record),
     ]
     require(needs)
     limit = graph.decision.most_steps
@@ -80,12 +87,12 @@ def _most_outputs(graph: Graph, config: CoreConfig) -> int:
     room = config.results - 1 - Readout.BACKLOG
     if graph.decision.kind == "every":
         # Earlier steps' reports may still be on their way to the queue when a step starts.
-        room = (room - timing.REPORT_LEAVES) // 2
+        room = (room - timing.report_leaves(Stages(config))) // 2
     return room - len(VERDICT)
 
 
 def _add_transfers(lowered: Lowered, steps: list[list[Item]]) -> int:
-    """Save what later sweeps read, and restore it there. Returns the bytes that a step takes."""
+    """Save what later sweeps read, and restore it there. Returns how many a step has."""
     offset = 0
     for value, (home, readers) in sorted(lowered.buffered.items()):
         saving = Transfer(value, lowered.sizes[value], offset, saves=True)

@@ -1,9 +1,10 @@
-"""The dimensions of a core. They decide what fits and how fast it runs, never what it computes."""
+"""The dimensions of a core. Only its word width and activation unit bear on what it computes."""
 
 import enum
 from dataclasses import dataclass
 
 from potentia.golden.errors import InputError
+from potentia.golden.fixed import UNITS, Arithmetic, arithmetic
 
 
 class Family(enum.IntEnum):
@@ -27,16 +28,19 @@ class CoreConfig:
     rows: int = 512
     """Bias, gain and shift, one word for each neuron."""
     sources: int = 1024
-    """The ring of 8-bit values that the array reads."""
+    """The ring of values that the array reads."""
     operands: int = 256
     """Each of the three banks of 16-bit values that the pipeline reads."""
     tables: int = 4
     results: int = 256
-    family: Family = Family.PORTABLE
+    family: int = Family.PORTABLE
+    bits: int = 8
+    cordic: int = False
 
     def __post_init__(self) -> None:
-        if self.lanes % 2 or self.deep_lanes % 2 or not 0 < self.deep_lanes <= self.lanes <= 256:
-            raise InputError("a core has an even number of lanes, from 2 to 256")
+        most = 128 * 16 // self.formats.bits
+        if self.lanes % 2 or self.deep_lanes % 2 or not 0 < self.deep_lanes <= self.lanes <= most:
+            raise InputError(f"a core has an even number of lanes, from 2 to {most}")
         memories = "deep_columns columns instructions rows sources operands tables results"
         for name in memories.split():
             size = getattr(self, name)
@@ -46,6 +50,20 @@ class CoreConfig:
             raise InputError(
                 "a core's operands and columns cannot exceed its sources and deep ones"
             )
+
+    @property
+    def formats(self) -> Arithmetic:
+        return arithmetic(self.bits, UNITS[self.cordic])
+
+    @property
+    def spare_dsps(self) -> bool:
+        """Whether the array leaves two DSP blocks for the pipeline. An UltraPlus has eight."""
+        return self.family == Family.ICE40 and self.lanes * self.bits <= 6 * 16
+
+    @property
+    def folded(self) -> bool:
+        """Whether CORDIC iterates on one stage, because the device is too small to unroll it."""
+        return self.family == Family.ICE40 and self.bits == 16
 
     @property
     def buffer_lanes(self) -> int:

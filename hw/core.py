@@ -10,7 +10,7 @@ from potentia.hw import isa
 from potentia.hw.array import NeuronArray
 from potentia.hw.config import CoreConfig
 from potentia.hw.inlet import Inlet
-from potentia.hw.isa import WORD_BITS, Action, Bank, Load, Move, Sample
+from potentia.hw.isa import WORD_BITS, Action, Bank, Load, Move
 from potentia.hw.memory import loading
 from potentia.hw.pipeline import NeuronPipeline
 from potentia.hw.position import Position
@@ -20,17 +20,19 @@ from potentia.hw.sequencer import Sequencer
 from potentia.hw.staging import staged
 from potentia.hw.weights import WeightMemory
 
-CORE_PORTS = wiring.Signature(
-    {
-        "run": In(1),
-        "load": In(Load),
-        "samples": In(stream.Signature(Sample)),
-        "results": Out(stream.Signature(WORD_BITS)),
-        "step": Out(1),
-        "tracing": Out(1),
-        "trace": Out(signed(fixed.VALUE_BITS)),
-    }
-)
+
+def core_ports(bits: int) -> wiring.Signature:
+    return wiring.Signature(
+        {
+            "run": In(1),
+            "load": In(Load),
+            "samples": In(stream.Signature(isa.sample(bits))),
+            "results": Out(stream.Signature(WORD_BITS)),
+            "step": Out(1),
+            "tracing": Out(1),
+            "trace": Out(signed(fixed.VALUE_BITS)),
+        }
+    )
 
 
 class Core(wiring.Component):
@@ -44,7 +46,7 @@ class Core(wiring.Component):
 
     def __init__(self, config: CoreConfig) -> None:
         self.config = config
-        super().__init__(CORE_PORTS)
+        super().__init__(core_ports(config.bits))
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
@@ -62,7 +64,7 @@ class Core(wiring.Component):
         m.submodules.sequencer = sequencer = Sequencer(config)
         m.submodules.position = position = Position(config)
         m.submodules.inlet = inlet = Inlet(config)
-        m.submodules.ring = ring = SourceRing(config.sources)
+        m.submodules.ring = ring = SourceRing(config.sources, config.formats)
         m.submodules.weights = weights = WeightMemory(config)
         m.submodules.array = array = NeuronArray(config)
         m.submodules.pipeline = pipeline = NeuronPipeline(config)

@@ -4,10 +4,8 @@ from amaranth.hdl import Module, Mux, Signal, signed
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from potentia.golden import fixed
 from potentia.hw import isa
 from potentia.hw.config import CoreConfig
-from potentia.hw.isa import Sample
 from potentia.hw.staging import staged
 
 
@@ -24,13 +22,13 @@ class Inlet(wiring.Component):
         super().__init__(
             {
                 "settings": In(isa.settings(config)),
-                "samples": In(stream.Signature(Sample)),
+                "samples": In(stream.Signature(isa.sample(config.bits))),
                 "busy": In(1),
                 "step": In(1),
                 "rewind": In(1),
                 "write": Out(1),
                 "channel": Out(range(config.sources)),
-                "code": Out(signed(fixed.SOURCE_BITS)),
+                "code": Out(signed(config.bits)),
                 "has_input": Out(1),
                 "last_sample": Out(1),
             }

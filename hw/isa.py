@@ -9,11 +9,12 @@ from amaranth.hdl import signed
 from amaranth.lib import data
 
 from potentia.golden import fixed
+from potentia.golden.fixed import Arithmetic
 from potentia.hw.config import CoreConfig
 
 WORD_BITS = 16
 LONGEST_RUN = 512
-RECORD_BYTES = 512
+RECORD_SOURCES = 512
 """The most that the sequence buffer holds for one step."""
 TOO_LONG = 0xFFFF
 """The winner that the core reports for a sequence past its limit."""
@@ -30,7 +31,7 @@ class Bank(enum.IntEnum):
     ROWS = 20
     TABLES = 24
     WEIGHTS = 128
-    """One column for each pair of lanes."""
+    """A column holds two lanes of 8 bits, or one of 16."""
 
 
 class Load(data.Struct):
@@ -42,21 +43,20 @@ class Load(data.Struct):
     word: WORD_BITS
 
 
-class Row(data.Struct):
-    bias: signed(fixed.BIAS_BITS)
-    gain: signed(fixed.GAIN_BITS)
-    shift: fixed.NET_SHIFT_BITS
+def row(formats: Arithmetic) -> data.StructLayout:
+    fields = {"bias": signed(formats.bias_bits), "gain": signed(formats.gain_bits)}
+    return data.StructLayout({**fields, "shift": formats.net_shift_bits})
 
 
-class Segment(data.Struct):
-    start: signed(fixed.VALUE_BITS)
-    rise: signed(fixed.SLOPE_BITS)
+def segment(formats: Arithmetic) -> data.StructLayout:
+    return data.StructLayout(
+        {"start": signed(fixed.VALUE_BITS), "rise": signed(formats.slope_bits)}
+    )
 
 
-class Sample(data.Struct):
-    code: signed(fixed.SOURCE_BITS)
-    last: 1
-    """Read on a step's final channel: this step ends the sequence."""
+def sample(bits: int) -> data.StructLayout:
+    """`last` is read on a step's final channel, and says that this step ends the sequence."""
+    return data.StructLayout({"code": signed(bits), "last": 1})
 
 
 class ArrayOp(enum.IntEnum):
@@ -152,7 +152,7 @@ def settings(config: CoreConfig) -> data.StructLayout:
         {
             "penultimate": range(config.sources),  # the channel before the last, which may be -1
             "stride": range(config.sources),  # how far the source ring turns at each step
-            "record": range(RECORD_BYTES // config.buffer_lanes + 1),  # its columns
+            "record": range(RECORD_SOURCES // config.buffer_lanes + 1),  # its columns
             "settle": 16,
             "seed": 16,
             "mark": 16,  # the chosen step
@@ -175,7 +175,7 @@ def array_instruction(config: CoreConfig) -> data.StructLayout:
         },
         "select": {"routine": address, "rows": range(config.rows)},
         "jump": {"target": address, "until": Until},
-        "transfer": {"source": range(config.sources), "offset": range(RECORD_BYTES)},
+        "transfer": {"source": range(config.sources), "offset": range(RECORD_SOURCES)},
     }
     union = data.UnionLayout({name: data.StructLayout(each) for name, each in arguments.items()})
     return data.StructLayout(

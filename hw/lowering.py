@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from potentia.golden.fixed import Arithmetic
 from potentia.golden.graph import Graph, Mix, Neurons, Noise, Tap, WeightedSum, taps
 from potentia.golden.integer import IntegerNetwork
 from potentia.hw.isa import Action, Base
-from potentia.hw.operations import COPY, COUNT, ZERO, Matrix, Operation, alike, bare
+from potentia.hw.operations import ZERO, Matrix, Operation, alike, bare, copying, counting
 from potentia.hw.pool import Pool
 
 VERDICT = (Action.WINNER, Action.MARGIN)
@@ -26,32 +27,42 @@ class Lowered:
     """For each value that crosses sweeps: the one that saves it, and those that restore it."""
 
 
+@dataclass(frozen=True)
+class _Values:
+    """The size of every value so far."""
+
+    sizes: list[int]
+    formats: Arithmetic
+
+    def copy(self, source: Tap, meaning: Tap | None, action: Action = Action.NONE) -> Operation:
+        """An operation that makes a new value."""
+        self.sizes.append(self.sizes[source.group])
+        rows = copying(self.formats, self.sizes[-1])
+        return Operation(
+            len(self.sizes) - 1, rows, meaning, reads={"operand": source}, action=action
+        )
+
+
 def lower(network: IntegerNetwork) -> Lowered:
     graph = network.graph
-    sizes = [group.size for group in graph.groups]
+    values = _Values([group.size for group in graph.groups], network.formats)
     sweeps: list[list[Operation]] = [[] for _ in range(graph.sweeps)]
     head: list[Operation] = []
     for operation in _fused(network):
         stepwise = operation.result in graph.every_step
         (sweeps[graph.sweep_of(operation.result)] if stepwise else head).append(operation)
-    _add_decision(graph, sweeps[-1], head, sizes)
+    _add_decision(graph, sweeps[-1], head, values)
 
-    head, buffered = _with_input_copies(head, sizes), dict[int, tuple[int, set[int]]]()
+    head, buffered = _with_input_copies(head, values), dict[int, tuple[int, set[int]]]()
     for number, step in enumerate(sweeps):
         after = head if number == len(sweeps) - 1 else []
-        sweeps[number], after[:] = _with_delay_lines(_with_input_copies(step, sizes), after, sizes)
+        sweeps[number], after[:] = _with_delay_lines(
+            _with_input_copies(step, values), after, values
+        )
         for tap in (tap for operation in sweeps[number] for tap in operation.sources):
             if (home := graph.sweep_of(tap.group)) < number:
                 buffered.setdefault(tap.group, (home, set()))[1].add(number)
-    return Lowered(sweeps, head, sizes, buffered)
-
-
-def _copy(
-    source: Tap, meaning: Tap | None, sizes: list[int], action: Action = Action.NONE
-) -> Operation:
-    sizes.append(sizes[source.group])
-    rows = alike(COPY, sizes[-1])
-    return Operation(len(sizes) - 1, rows, meaning, reads={"operand": source}, action=action)
+    return Lowered(sweeps, head, values.sizes, buffered)
 
 
 def _fused(network: IntegerNetwork) -> list[Operation]:
@@ -91,7 +102,7 @@ def _fused(network: IntegerNetwork) -> list[Operation]:
                 and readers[value.group] == 1
             ]
             value, gate = max(absorbable, key=lambda pair: pair[0].group, default=choices[0])
-            copy = Operation(number, alike(COPY, group.size), reads={"operand": value})
+            copy = Operation(number, copying(network.formats, group.size), reads={"operand": value})
             neurons = operations.pop(value.group) if absorbable else copy
             mixed = {bank: tap for bank, tap in (("gate", gate), ("base", group.base)) if tap}
             operations[number] = replace(
@@ -107,7 +118,7 @@ def _fused(network: IntegerNetwork) -> list[Operation]:
 
 
 def _add_decision(
-    graph: Graph, step: list[Operation], head: list[Operation], sizes: list[int]
+    graph: Graph, step: list[Operation], head: list[Operation], values: _Values
 ) -> None:
     """Append what turns the output into the answer, and reports that."""
     kind, output = graph.decision.kind, Tap(graph.output)
@@ -128,31 +139,33 @@ def _add_decision(
     elif graph.output not in graph.every_step:
         mark_output(head, Action.OUTPUT)
     elif kind == "last" and graph.sweeps == 1:
-        head.append(_copy(output, None, sizes, Action.OUTPUT))
+        head.append(values.copy(output, None, Action.OUTPUT))
     else:
         action = {"max": Action.IF_RECORD, "mode": Action.IF_WINNER}.get(kind, Action.IF_CHOSEN)
         if action != Action.IF_CHOSEN:
             mark_output(step, Action.RANK)
             step.append(bare(Action.JUDGE))
-        kept = _copy(output, None, sizes, action)
+        kept = values.copy(output, None, action)
         if kind == "mode":
             kept = replace(
-                kept, rows=alike(COUNT, kept.size), reads={"operand": Tap(kept.result, 1)}
+                kept,
+                rows=counting(values.formats, kept.size),
+                reads={"operand": Tap(kept.result, 1)},
             )
         step.append(kept)
-        head.append(_copy(Tap(kept.result), None, sizes, Action.OUTPUT))
+        head.append(values.copy(Tap(kept.result), None, Action.OUTPUT))
     head += verdict
 
 
-def _with_input_copies(operations: list[Operation], sizes: list[int]) -> list[Operation]:
+def _with_input_copies(operations: list[Operation], values: _Values) -> list[Operation]:
     """Samples reach only the array, so the pipeline gets them through an identity matrix."""
     copies: dict[Tap, Tap] = {}
     rewritten = []
     for operation in operations:
         for tap in operation.reads.values():
             if tap.group == 0 and tap not in copies:
-                matrix = Matrix(np.eye(sizes[0], dtype=int), (tap,))
-                copy = _copy(tap, tap, sizes)
+                matrix = Matrix(np.eye(values.sizes[0], dtype=int), (tap,))
+                copy = values.copy(tap, tap)
                 rewritten.append(
                     replace(copy, rows=alike(ZERO, copy.size), matrix=matrix, reads={})
                 )
@@ -163,7 +176,7 @@ def _with_input_copies(operations: list[Operation], sizes: list[int]) -> list[Op
 
 
 def _with_delay_lines(
-    step: list[Operation], head: list[Operation], sizes: list[int]
+    step: list[Operation], head: list[Operation], values: _Values
 ) -> tuple[list[Operation], list[Operation]]:
     """A bank holds one copy of a value: the previous step's until it is overwritten.
 
@@ -179,7 +192,7 @@ def _with_delay_lines(
         line = lines.setdefault(tap.group, [])
         while len(line) < tap.delay:
             source = Tap(line[-1].result if line else tap.group, 1)
-            line.append(_copy(source, Tap(tap.group, len(line) + 1), sizes))
+            line.append(values.copy(source, Tap(tap.group, len(line) + 1)))
         return Tap(line[tap.delay - 1].result)
 
     rewritten = []

@@ -81,3 +81,11 @@ class LoadedRam(wiring.Component):
                 bits.eq(ram.data),
             ]
         return m
+
+
+def delay_line(m: Module, value: Value, name: str, cycles: int) -> Value:
+    """`value`, `cycles` later, through a RAM. It must be more than two cycles."""
+    m.submodules[name] = ram = Ram(len(value), 1 << cycles.bit_length())
+    m.d.sync += [ram.address.eq(ram.address + 1), ram.write_address.eq(ram.address + cycles)]
+    m.d.comb += [ram.write.eq(1), ram.write_data.eq(value)]
+    return ram.data

@@ -29,9 +29,15 @@ class Mixer(wiring.Component):
     shift: In(fixed.MIX_SHIFT_BITS)
     result: Out(signed(fixed.VALUE_BITS))
 
+    def __init__(self, *, dsp: bool = False) -> None:
+        self._dsp = dsp
+        super().__init__()
+
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        m.submodules.scale = scale = Multiplier(fixed.VALUE_BITS + 1, signed(fixed.VALUE_BITS))
+        m.submodules.scale = scale = Multiplier(
+            fixed.VALUE_BITS + 1, signed(fixed.VALUE_BITS), dsp=self._dsp
+        )
         m.d.comb += [
             scale.a.eq(staged(m, self.value - Mux(self.blend, self.base, 0), "difference")),
             scale.b.eq(staged(m, Mux(self.gated, self.gate, 1 << fixed.UNIT_POINT), "factor")),

@@ -1,11 +1,13 @@
-"""A pipelined multiplier in logic, for when the DSP blocks are all in the array."""
+"""The pipeline's multipliers, in logic for when the DSP blocks are all in the array."""
 
 from amaranth.hdl import Cat, Module, Mux, Shape, Signal, Value, signed
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import ceil_log2
 
+from potentia.hw.config import Family
 from potentia.hw.staging import staged
+from potentia.hw.vendor import Dsp
 
 Term = tuple[Value, int]
 """A signed value and the power of two that it is worth."""
@@ -14,11 +16,20 @@ Term = tuple[Value, int]
 class Multiplier(wiring.Component):
     """`product = a * b + (addend << addend_shift)`, every cycle, `latency` cycles later.
 
-    The first stage takes `b` two bits at a time; a tree then adds one level per cycle.
+    The first stage takes `b` two bits at a time; a tree then adds one level per cycle. With `dsp`, an
+    iCE40 block does the work, and only what exceeds its 16 bits is left for the logic.
     """
 
-    def __init__(self, a_bits: int, b: Shape, addend_bits: int = 0, addend_shift: int = 0) -> None:
-        self._addend_shift = addend_shift
+    def __init__(
+        self,
+        a_bits: int,
+        b: Shape,
+        addend_bits: int = 0,
+        addend_shift: int = 0,
+        *,
+        dsp: bool = False,
+    ) -> None:
+        self._addend_shift, self._dsp = addend_shift, dsp
         self.latency = self.latency_of(b.width, addend=bool(addend_bits))
         width = max(a_bits + b.width, addend_bits + addend_shift) + bool(addend_bits)
         ports = {"a": In(signed(a_bits)), "b": In(b), "product": Out(signed(width))}
@@ -30,14 +41,16 @@ class Multiplier(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        terms = [
-            (staged(m, self._two_rows(m, bit), f"rows{bit}"), bit)
-            for bit in range(0, len(self.b), 2)
-        ]
+        spent = Dsp.LATENCY if self._dsp else 1
+        if self._dsp:
+            terms = self._on_dsp(m)
+        else:
+            bits = range(0, len(self.b), 2)
+            terms = [(staged(m, self._two_rows(m, bit), f"rows{bit}"), bit) for bit in bits]
         if "addend" in self.signature.members:
-            terms.append((staged(m, self.addend, "addend"), self._addend_shift))
+            terms.append((staged(m, self.addend, "addend", spent), self._addend_shift))
         terms.sort(key=lambda term: term[1])
-        for level in range(1, self.latency):
+        for level in range(spent, self.latency):
             pairs = [terms[start : start + 2] for start in range(0, len(terms), 2)]
             terms = [
                 (staged(m, _add(*pair), f"level{level}_{number}"), pair[0][1])
@@ -45,6 +58,16 @@ class Multiplier(wiring.Component):
             ]
         m.d.comb += self.product.eq(terms[0][0])
         return m
+
+    def _on_dsp(self, m: Module) -> list[Term]:
+        m.submodules.dsp = dsp = Dsp(Family.ICE40, 16)
+        excess = len(self.a) - 16
+        m.d.comb += [dsp.weights[0].eq(self.a.shift_right(excess)), dsp.source.eq(self.b)]
+        rows = [
+            (staged(m, Mux(self.a[bit], self.b, 0), f"row{bit}", Dsp.LATENCY), bit)
+            for bit in range(excess)
+        ]
+        return [*rows, (dsp.products[0], excess)]
 
     def _two_rows(self, m: Module, bit: int) -> Value:
         """`a * b[bit:bit + 2]`. Choosing after the adder lets both share one lookup table a bit."""

@@ -6,50 +6,65 @@ from amaranth.lib.wiring import In, Out
 
 from potentia.golden import fixed
 from potentia.hw.arithmetic import extreme
-from potentia.hw.isa import Row
+from potentia.hw import isa
+from potentia.golden.fixed import Arithmetic
 from potentia.hw.multiplier import Multiplier
 from potentia.hw.staging import staged
 
 
 class NetInput(wiring.Component):
-    """`net = shift(total + bias + gain * operand)`, every cycle, `LATENCY` cycles later.
+    """`net = shift(total + bias + gain * operand)`, every cycle, `AFTER_TOTAL` cycles after `total`.
 
-    `total` comes `TOTAL_DELAY` cycles after the other inputs, so the multiplier does not lengthen
+    `total` comes `total_delay` cycles after the other inputs, so the multiplier does not lengthen
     the loop from the array back to the array.
     """
 
-    TOTAL_DELAY = Multiplier.latency_of(fixed.GAIN_BITS, addend=True)
-    LATENCY = TOTAL_DELAY + 3
+    AFTER_TOTAL = 3
 
-    row: In(Row)
-    operand: In(signed(fixed.VALUE_BITS))
-    summed: In(1)
-    wraps: In(1)
-    total: In(signed(fixed.SUM_BITS))
-    net: Out(signed(fixed.VALUE_BITS))
+    def __init__(self, formats: Arithmetic, *, dsp: bool = False) -> None:
+        self._formats, self._dsp, self.total_delay = formats, dsp, self.total_delay_of(formats)
+        super().__init__(
+            {
+                "row": In(isa.row(formats)),
+                "operand": In(signed(fixed.VALUE_BITS)),
+                "summed": In(1),
+                "wraps": In(1),
+                "total": In(signed(formats.sum_bits)),
+                "net": Out(signed(fixed.VALUE_BITS)),
+            }
+        )
+
+    @staticmethod
+    def total_delay_of(formats: Arithmetic) -> int:
+        return Multiplier.latency_of(formats.gain_bits, addend=True)
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        bias_shift = fixed.BIAS_SHIFT + fixed.SOURCE_SHIFT
+        formats = self._formats
+        bias_shift = formats.bias_shift + formats.source_shift
         m.submodules.scale = scale = Multiplier(
-            fixed.VALUE_BITS, signed(fixed.GAIN_BITS), fixed.BIAS_BITS, bias_shift
+            fixed.VALUE_BITS,
+            signed(formats.gain_bits),
+            formats.bias_bits,
+            bias_shift,
+            dsp=self._dsp,
         )
         m.d.comb += [scale.a.eq(self.operand), scale.b.eq(self.row.gain)]
         m.d.comb += scale.addend.eq(self.row.bias)
 
-        offset = scale.product[fixed.SOURCE_SHIFT :].as_signed()
-        summed = staged(m, self.summed, "summed", self.TOTAL_DELAY)
-        exact = Signal(signed(fixed.SUM_BITS), reset_less=True)
+        offset = scale.product[formats.source_shift :].as_signed()
+        summed = staged(m, self.summed, "summed", self.total_delay)
+        exact = Signal(signed(formats.sum_bits), reset_less=True)
         m.d.sync += exact.eq(Mux(summed, self.total + offset, offset))
 
         # Shift by fours, and note whether any bit above those that remain differs from the sign.
-        shift = staged(m, self.row.shift, "shift", self.TOTAL_DELAY + 1)
-        lifted = exact.shift_left(fixed.NET_LIFT)
+        shift = staged(m, self.row.shift, "shift", self.total_delay + 1)
+        lifted = exact.shift_left(formats.source_shift)
         kept = fixed.VALUE_BITS + 3
         coarse = Signal(kept, reset_less=True)
         spilled = Signal(reset_less=True)
         with m.Switch(shift[2:]):
-            for fours in range(4):
+            for fours in range(2 ** len(shift[2:])):
                 with m.Case(fours):
                     above = lifted[min(4 * fours + kept, len(lifted) - 1) :]
                     m.d.sync += coarse.eq(lifted.shift_right(4 * fours))
@@ -59,7 +74,7 @@ class NetInput(wiring.Component):
 
         top = coarse[fixed.VALUE_BITS - 1 :]
         strays = Cat((bit != negative) & (fine <= place) for place, bit in enumerate(top))
-        wraps = staged(m, self.wraps, "wraps", self.TOTAL_DELAY + 2)
+        wraps = staged(m, self.wraps, "wraps", self.total_delay + 2)
         overflow = (spilled | strays.any()) & ~wraps
         shifted = coarse.bit_select(fine, fixed.VALUE_BITS).as_signed()
         m.d.comb += self.net.eq(staged(m, Mux(overflow, extreme(negative), shifted), "limited"))

@@ -4,16 +4,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from potentia.golden import fixed
+from potentia.golden.fixed import Arithmetic
 from potentia.golden.graph import Tap
 from potentia.golden.types import Array
 from potentia.hw.isa import Action, Base
 
 ZERO = (0, 0, 0)
-COPY = (0, 1 << fixed.SOURCE_SHIFT, fixed.NET_LIFT)
-"""The bias, gain and shift that pass an operand through."""
-COUNT = (1, COPY[1] << fixed.BIAS_SHIFT, COPY[2] + fixed.BIAS_SHIFT)
-"""Those that add one to it."""
 NOWHERE = -1
 
 
@@ -72,3 +68,14 @@ def alike(row: tuple[int, int, int], size: int) -> Array:
 def bare(action: Action, cycles: int = 1) -> Operation:
     """An operation that computes nothing."""
     return Operation(NOWHERE, alike(ZERO, cycles), action=action)
+
+
+def copying(formats: Arithmetic, size: int) -> Array:
+    """The rows that pass an operand through."""
+    return alike((0, 1 << formats.source_shift, formats.source_shift), size)
+
+
+def counting(formats: Arithmetic, size: int) -> Array:
+    """The rows that add one to an operand."""
+    shift = formats.source_shift + formats.bias_shift
+    return alike((1, 1 << shift, shift), size)

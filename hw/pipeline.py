@@ -7,6 +7,7 @@ from amaranth.lib.wiring import In, Out
 from potentia.golden import fixed
 from potentia.hw import isa
 from potentia.hw.config import CoreConfig
+from potentia.hw.cordic import CordicUnit
 from potentia.hw.fetch import Fetcher, Follower
 from potentia.hw.isa import Action, Bank, Base, IssueOp, Load
 from potentia.hw.lookup import LookupUnit
@@ -16,23 +17,31 @@ from potentia.hw.net import NetInput
 from potentia.hw.noise import NoiseSource
 from potentia.hw.staging import counting, staged
 
-# The cycle, counted from an operation's issue, in which each thing happens.
-READS_OPERAND = 1
-READS_TOTAL = READS_OPERAND + 1 + NetInput.TOTAL_DELAY
-HAS_NET = READS_OPERAND + 1 + NetInput.LATENCY
-READS_MIX = HAS_NET + LookupUnit.LATENCY - 1
-HAS_RESULT = READS_MIX + 1 + Mixer.LATENCY
+
+class Stages:
+    """The cycle, counted from an operation's issue, in which each thing happens."""
+
+    def __init__(self, config: CoreConfig) -> None:
+        activation, self.lookup_interval = LookupUnit.latency_of(config.formats), 1
+        if config.cordic:
+            activation = CordicUnit.latency_of(config.bits, folded=config.folded)
+            self.lookup_interval = CordicUnit.interval_of(config.bits, folded=config.folded)
+        self.reads_operand = 1
+        self.reads_total = self.reads_operand + 1 + NetInput.total_delay_of(config.formats)
+        self.has_net = self.reads_total + NetInput.AFTER_TOTAL
+        self.reads_mix = self.has_net + activation - 1
+        self.has_result = self.reads_mix + 1 + Mixer.LATENCY
 
 
 class NeuronPipeline(wiring.Component):
     """Runs the routine at `routine` on `launch`. It never stalls and checks no hazard.
 
-    Launches must be more than `HAS_RESULT` cycles apart. `frame` and `is_chosen` are taken at the
+    Launches must be more than `has_result` cycles apart. `frame` and `is_chosen` are taken at the
     launch, so a routine that runs on into the next step still sees its own.
     """
 
     def __init__(self, config: CoreConfig) -> None:
-        self._config = config
+        self._config, self._stages = config, Stages(config)
         super().__init__(
             {
                 "load": In(Load),
@@ -44,7 +53,7 @@ class NeuronPipeline(wiring.Component):
                 "seed": In(16),
                 "winner": In(range(config.results)),
                 "is_record": In(1),
-                "total": In(signed(fixed.SUM_BITS)),
+                "total": In(signed(config.formats.sum_bits)),
                 "turn": Out(1),
                 "result": Out(signed(fixed.VALUE_BITS)),
                 "stores": Out(isa.Stores),
@@ -83,15 +92,21 @@ class NeuronPipeline(wiring.Component):
             return follower
 
         # A follower reads two cycles before the addresses that it supplies are due.
-        first = staged(m, fetcher.first, "first_mix", READS_MIX - 2, control=True)
-        jump = staged(m, self.launch, "jump_mix", READS_MIX - 2, control=True)
+        first = staged(m, fetcher.first, "first_mix", self._stages.reads_mix - 2, control=True)
+        jump = staged(m, self.launch, "jump_mix", self._stages.reads_mix - 2, control=True)
         mixes = follow("mixes", isa.mix_instruction(config), Bank.MIX_PROGRAM, first, jump)
         self._mix(m, mixes, value, banks["gate"], banks["base"])
 
-        first = staged(m, first, "first_store", HAS_RESULT - READS_MIX, control=True)
-        jump = staged(m, jump, "jump_store", HAS_RESULT - READS_MIX, control=True)
+        first = staged(
+            m, first, "first_store", self._stages.has_result - self._stages.reads_mix, control=True
+        )
+        jump = staged(
+            m, jump, "jump_store", self._stages.has_result - self._stages.reads_mix, control=True
+        )
         stores = follow("storer", isa.store_instruction(config), Bank.STORE_PROGRAM, first, jump)
-        action = staged(m, mixes.instruction.action, "action", HAS_RESULT - READS_MIX)
+        action = staged(
+            m, mixes.instruction.action, "action", self._stages.has_result - self._stages.reads_mix
+        )
         address, allowed = self._store(m, stores, step, action)
 
         for name, bank in banks.items():
@@ -101,10 +116,14 @@ class NeuronPipeline(wiring.Component):
         return m
 
     def _neurons(self, m: Module, fetcher: Fetcher, operands: Ram) -> Value:
-        issue = fetcher.instruction
-        m.submodules.row_memory = rows = LoadedRam(isa.Row, self._config.rows, Bank.ROWS)
-        m.submodules.net_input = net = NetInput()
-        m.submodules.activation = activation = LookupUnit(self._config.tables)
+        issue, config = fetcher.instruction, self._config
+        m.submodules.row_memory = rows = LoadedRam(isa.row(config.formats), config.rows, Bank.ROWS)
+        m.submodules.net_input = net = NetInput(config.formats, dsp=config.spare_dsps)
+        m.submodules.activation = activation = (
+            CordicUnit(config.bits, config.tables, folded=config.folded)
+            if config.cordic
+            else LookupUnit(config.formats, config.tables)
+        )
 
         operates = issue.op.matches(IssueOp.NEURON, IssueOp.SUMMED)
         row = Signal.like(rows.address, name="row", reset_less=True)
@@ -115,7 +134,10 @@ class NeuronPipeline(wiring.Component):
             m.d.sync += row.eq(row + 1)
 
         turns = staged(
-            m, issue.op.matches(IssueOp.TURN, IssueOp.SUMMED), "turns", READS_OPERAND + 1
+            m,
+            issue.op.matches(IssueOp.TURN, IssueOp.SUMMED),
+            "turns",
+            self._stages.reads_operand + 1,
         )
         m.d.comb += [
             rows.load.eq(self.load),
@@ -124,18 +146,20 @@ class NeuronPipeline(wiring.Component):
             net.row.eq(rows.data),
             net.operand.eq(operands.data),
             net.summed.eq(turns),
-            net.wraps.eq(staged(m, issue.wraps, "wraps", READS_OPERAND + 1)),
+            net.wraps.eq(staged(m, issue.wraps, "wraps", self._stages.reads_operand + 1)),
             net.total.eq(self.total),
-            self.turn.eq(staged(m, turns, "turning", NetInput.TOTAL_DELAY)),
+            self.turn.eq(staged(m, turns, "turning", net.total_delay)),
             activation.load.eq(self.load),
             activation.net.eq(net.net),
-            activation.looks_up.eq(staged(m, issue.looks_up, "looks_up", HAS_NET)),
-            activation.table.eq(staged(m, issue.table, "table", HAS_NET)),
+            activation.looks_up.eq(
+                staged(m, issue.looks_up & operates, "looks_up", self._stages.has_net)
+            ),
+            activation.table.eq(staged(m, issue.table, "table", self._stages.has_net)),
         ]
         return activation.value
 
     def _mix(self, m: Module, mixes: Follower, value: Value, gates: Ram, bases: Ram) -> None:
-        m.submodules.mixer = mixer = Mixer()
+        m.submodules.mixer = mixer = Mixer(dsp=self._config.spare_dsps)
         m.submodules.noise = noise = NoiseSource()
         mix, fresh = mixes.instruction, staged(m, mixes.first, "fresh_mix", control=True)
         m.d.comb += [

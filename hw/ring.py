@@ -1,10 +1,11 @@
-"""The ring of 8-bit values that the array reads, and the three writers that share it."""
+"""The ring of values that the array reads, and the three writers that share it."""
 
 from amaranth.hdl import Module, Mux, signed
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from potentia.golden import fixed
+from potentia.golden.fixed import Arithmetic
 from potentia.hw.arithmetic import source_code
 from potentia.hw.memory import Ram
 from potentia.hw.staging import staged
@@ -19,9 +20,9 @@ class SourceRing(wiring.Component):
 
     WRITE_DELAY = 1
 
-    def __init__(self, depth: int) -> None:
-        self._depth = depth
-        address, code = range(depth), signed(fixed.SOURCE_BITS)
+    def __init__(self, depth: int, formats: Arithmetic) -> None:
+        self._depth, self._formats = depth, formats
+        address, code = range(depth), signed(formats.bits)
         super().__init__(
             {
                 "frame": In(address),
@@ -46,7 +47,9 @@ class SourceRing(wiring.Component):
         address = Mux(self.restore, self.address, self.next_frame + self.channel)
         address = Mux(self.store, self.store_address, address)
         code = Mux(
-            self.store, source_code(self.result), Mux(self.restore, self.restored, self.code)
+            self.store,
+            source_code(self.result, self._formats),
+            Mux(self.restore, self.restored, self.code),
         )
         m.d.comb += [
             self.next_frame.eq(staged(m, self.frame + self.stride, "advanced")),

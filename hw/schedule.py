@@ -12,6 +12,7 @@ from potentia.hw import timing
 from potentia.hw.allocation import Allocation
 from potentia.hw.config import CoreConfig
 from potentia.hw.isa import Action
+from potentia.hw.pipeline import Stages
 from potentia.hw.tiling import ArrayItem, Item, Run, Tile, Transfer, Turn
 
 LOOP_EXIT = timing.JUMP - 1
@@ -98,10 +99,10 @@ class Section:
 
     @property
     def reported(self) -> int | None:
-        """The cycle in which its last result word can leave the core."""
+        """When the operation is issued that sends its last result word."""
         runs = ((item, start) for item, start in self.starts.items() if isinstance(item, Run))
         margins = (start for run, start in runs if run.operation.action == Action.MARGIN)
-        return max((start + timing.REPORT_LEAVES for start in margins), default=None)
+        return max(margins, default=None)
 
     @property
     def source_writes(self) -> int:
@@ -138,7 +139,7 @@ class Scheduler:
     """Waiting at an ENTER only moves later sections further off, so it cannot cause a hazard."""
 
     def __init__(self, allocation: Allocation, config: CoreConfig) -> None:
-        self._allocation, self._config = allocation, config
+        self._allocation, self._config, self._stages = allocation, config, Stages(config)
 
     def schedule(
         self, openings: list[list[Item]], steps: list[list[Item]], finish: list[Item], inputs: int
@@ -156,12 +157,13 @@ class Scheduler:
             cycles = max(
                 cycles, inputs + ending.source_writes + last.source_writes + timing.INPUT_CLOSED
             )
+        leaves = timing.report_leaves(self._stages)
         if ending.reported is None:
-            reported = (last.reported or 0) - last.cycles + LOOP_EXIT
+            reported = (last.reported or 0) + leaves - last.cycles + LOOP_EXIT
         else:
             # The margin ends the section, so that the cycle count is a plain sum of sections.
-            ending.starts[finish[-1]] += max(cycles - ending.reported, 0)
-            reported = ending.reported
+            ending.starts[finish[-1]] += max(cycles - ending.reported - leaves, 0)
+            reported = ending.reported + leaves
         cycles = max(cycles, reported)
         return Schedule(opened, loops, replace(ending, cycles=cycles), cycles - reported)
 
@@ -204,7 +206,7 @@ class Scheduler:
                 if not launched:
                     launch, launched = -timing.FIRST_ISSUE, True
                     accesses.append(_unit("pipeline", launch + 1, 0))
-                    accesses.append(_unit("launch", launch, launch + timing.LAUNCH_SPACING - 1))
+                    accesses.append(_unit("launch", launch, launch + self._stages.has_result))
             start = timeline.earliest(accesses, frame, enter + lead)
             timeline.add(accesses, frame, start)
             starts[item] = start - enter
@@ -231,7 +233,12 @@ class Scheduler:
             if not item.saves:
                 yield _unit("ring port", times[0], times[-1])
         elif isinstance(item, Turn) or item.operation.matrix:
-            yield _unit("sums", timing.READS_TOTAL, timing.READS_TOTAL + cycles - 1, writes=False)
+            yield _unit(
+                "sums",
+                self._stages.reads_total,
+                self._stages.reads_total + cycles - 1,
+                writes=False,
+            )
         if isinstance(item, Run):
             yield from self._run_accesses(item, times)
 
@@ -239,15 +246,20 @@ class Scheduler:
         operation, allocation = run.operation, self._allocation
         for bank, tap in operation.reads.items():
             cells = allocation.addresses[tap.group] + operation.read_elements(bank, run.elements)
-            yield Access(bank, cells, times + timing.READS[bank], writes=False)
+            yield Access(bank, cells, times + timing.reads(self._stages, bank), writes=False)
         address, banks = allocation.destination(operation)
         for bank in banks:
             yield Access(
-                bank, address + np.array(run.elements), times + timing.WRITES[bank], writes=True
+                bank,
+                address + np.array(run.elements),
+                times + timing.writes(self._stages, bank),
+                writes=True,
             )
         if "source" in banks:
-            yield _unit("ring port", *(times[[0, -1]] + timing.WRITES["source"]))
+            yield _unit("ring port", *(times[[0, -1]] + timing.writes(self._stages, "source")))
+        if operation.table >= 0:
+            yield _unit("activation", 0, times[-1] + self._stages.lookup_interval - 1)
         if operation.action == Action.JUDGE:
             yield _unit("pipeline", 0, timing.JUDGING - 1)
         # Even an operation that stores nothing counts until it has left the pipeline.
-        yield _unit("under way", *(times[[0, -1]] + timing.WRITES["source"]))
+        yield _unit("under way", *(times[[0, -1]] + timing.writes(self._stages, "source")))

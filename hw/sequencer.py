@@ -6,7 +6,7 @@ from amaranth.lib.wiring import In, Out
 
 from potentia.hw.config import CoreConfig
 from potentia.hw.fetch import Fetcher
-from potentia.hw.isa import RECORD_BYTES, ArrayOp, Bank, Load, Move, Until, array_instruction
+from potentia.hw.isa import RECORD_SOURCES, ArrayOp, Bank, Load, Move, Until, array_instruction
 from potentia.hw.staging import counting, staged
 
 
@@ -40,7 +40,7 @@ class Sequencer(wiring.Component):
                 "source": Out(range(config.sources)),
                 "save": Out(1),
                 "restore": Out(1),
-                "offset": Out(range(RECORD_BYTES)),
+                "offset": Out(range(RECORD_SOURCES)),
                 "launch": Out(1),
                 "routine": Out(range(config.instructions)),
                 "rows": Out(range(config.rows)),

@@ -10,6 +10,7 @@ from potentia.hw.allocation import bundles
 from potentia.hw.config import CoreConfig
 from potentia.hw.isa import LONGEST_RUN
 from potentia.hw.operations import Matrix, Operation
+from potentia.hw.pipeline import Stages
 
 
 @dataclass(eq=False)
@@ -78,7 +79,7 @@ class Tiler:
     def __init__(self, sizes: list[int], config: CoreConfig) -> None:
         self._sizes, self._config = sizes, config
         self._tiles: list[Tile] = []
-        self._front = 0
+        self._front, self._one_at_a_time = 0, Stages(config).lookup_interval > 1
         self._pending: set[int] = set()  # values computed too late for the open tile to read
 
     @property
@@ -103,7 +104,13 @@ class Tiler:
                 items += self._fill(tile, bundle, matrix, rows)
                 done = rows.stop
             self._pending.update(operation.result for operation in bundle)
-        return items
+        return [piece for item in items for piece in self._paced(item)]
+
+    def _paced(self, item: Item) -> list[Item]:
+        """An activation unit that is not pipelined takes its elements one at a time."""
+        if isinstance(item, Run) and item.operation.table >= 0 and self._one_at_a_time:
+            return [Run(item.operation, range(at, at + 1)) for at in item.elements]
+        return [item]
 
     def _width(self, sources: set[Tap]) -> int:
         return sum(self._sizes[tap.group] for tap in sources)

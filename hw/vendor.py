@@ -1,6 +1,6 @@
 """Every vendor primitive in the core, each beside its portable equivalent."""
 
-from amaranth.hdl import Cat, ClockSignal, Const, Instance, Module, signed
+from amaranth.hdl import Cat, ClockSignal, Const, Instance, Module, Value, signed
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -12,60 +12,67 @@ from potentia.hw.staging import staged
 SPRAM_WORDS = 16384
 
 
-class LanePair(wiring.Component):
-    """Two signed 8-bit weights times one source. A product every cycle, two cycles later."""
+def _ice40_dsp(a: Value, b: Value, products: Value, *, dual: bool) -> Instance:
+    # nextpnr does not time paths through this block, so its input and product registers are on.
+    # Its own accumulators are too narrow, and stay unused.
+    enabled = "A_SIGNED B_SIGNED A_REG B_REG "
+    enabled += "MODE_8x8 TOP_8x8_MULT_REG BOT_8x8_MULT_REG" if dual else "PIPELINE_16x16_MULT_REG2"
+    unused = (
+        "AHOLD BHOLD CHOLD DHOLD IRSTTOP IRSTBOT ORSTTOP ORSTBOT OLOADTOP OLOADBOT "
+        "ADDSUBTOP ADDSUBBOT OHOLDTOP OHOLDBOT"
+    )
+    output = Const(2 if dual else 3, 2)
+    return Instance(
+        "SB_MAC16",
+        *(("p", name, Const(1, 1)) for name in enabled.split()),
+        *(("i", name, Const(0, 1)) for name in unused.split()),
+        p_TOPOUTPUT_SELECT=output,
+        p_BOTOUTPUT_SELECT=output,
+        i_CLK=ClockSignal(),
+        i_CE=Const(1, 1),
+        i_A=a,
+        i_B=b,
+        i_C=Const(0, 16),
+        i_D=Const(0, 16),
+        o_O=products,
+    )
+
+
+class Dsp(wiring.Component):
+    """One 16-bit weight, or two of 8 bits, times a source. Signed, every cycle, two cycles later."""
 
     LATENCY = 2
 
-    weights: In(data.ArrayLayout(signed(8), 2))
-    source: In(signed(8))
-    products: Out(data.ArrayLayout(signed(16), 2))
-
-    def __init__(self, family: Family) -> None:
-        self._family = family
-        super().__init__()
+    def __init__(self, family: int, bits: int) -> None:
+        self._family, lanes = family, WORD_BITS // bits
+        super().__init__(
+            {
+                "weights": In(data.ArrayLayout(signed(bits), lanes)),
+                "source": In(signed(bits)),
+                "products": Out(data.ArrayLayout(signed(2 * bits), lanes)),
+            }
+        )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
+        lanes = len(self.weights)
         if self._family == Family.ICE40:
-            m.submodules.dsp = self._ice40()
+            operands = (self.weights.as_value(), self.source.replicate(lanes))
+            m.submodules.dsp = _ice40_dsp(*operands, self.products.as_value(), dual=lanes == 2)
             return m
         weights, source = staged(m, self.weights, "weights"), staged(m, self.source, "source")
-        for half in range(2):
-            m.d.comb += self.products[half].eq(staged(m, weights[half] * source, f"product{half}"))
+        for lane in range(lanes):
+            m.d.comb += self.products[lane].eq(staged(m, weights[lane] * source, f"product{lane}"))
         return m
-
-    def _ice40(self) -> Instance:
-        # nextpnr does not time paths through this block, so its input and product registers are
-        # on. Its own accumulators would wrap at 16 bits, and stay unused.
-        enabled = "MODE_8x8 A_SIGNED B_SIGNED A_REG B_REG TOP_8x8_MULT_REG BOT_8x8_MULT_REG"
-        unused = (
-            "AHOLD BHOLD CHOLD DHOLD IRSTTOP IRSTBOT ORSTTOP ORSTBOT OLOADTOP OLOADBOT "
-            "ADDSUBTOP ADDSUBBOT OHOLDTOP OHOLDBOT"
-        )
-        return Instance(
-            "SB_MAC16",
-            *(("p", name, Const(1, 1)) for name in enabled.split()),
-            *(("i", name, Const(0, 1)) for name in unused.split()),
-            p_TOPOUTPUT_SELECT=Const(2, 2),
-            p_BOTOUTPUT_SELECT=Const(2, 2),
-            i_CLK=ClockSignal(),
-            i_CE=Const(1, 1),
-            i_A=self.weights.as_value(),
-            i_B=Cat(self.source, self.source),
-            i_C=Const(0, 16),
-            i_D=Const(0, 16),
-            o_O=self.products.as_value(),
-        )
 
 
 class WeightColumn(wiring.Component):
-    """The weights of a pair of lanes, on one port. `write` has a bit for each lane.
+    """A 16-bit column of weights, on one port. `write` has a bit for each of its bytes.
 
     Reading takes one cycle, and gives nothing useful during a write.
     """
 
-    def __init__(self, family: Family, depth: int) -> None:
+    def __init__(self, family: int, depth: int) -> None:
         self._family, self._depth = family, depth
         super().__init__(
             {

@@ -5,9 +5,8 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
 
-from potentia.golden import fixed
 from potentia.hw.config import CoreConfig
-from potentia.hw.isa import RECORD_BYTES, WORD_BITS, Bank, Load
+from potentia.hw.isa import RECORD_SOURCES, WORD_BITS, Bank, Load
 from potentia.hw.memory import LoadedRam, loading
 from potentia.hw.staging import staged
 from potentia.hw.vendor import WeightColumn
@@ -16,9 +15,9 @@ from potentia.hw.vendor import WeightColumn
 class WeightMemory(wiring.Component):
     """Gives the weights of `column` one cycle later.
 
-    `save` and `restore` come with byte `offset` of the record that starts `record` columns from
+    `save` and `restore` come with the `offset` of a source in the record that starts `record` columns from
     the end. They take the port in the next cycle, which is when `source` is stored. A restored
-    byte shows `RESTORE_LATENCY` cycles after its request.
+    source shows `RESTORE_LATENCY` cycles after its request.
     """
 
     RESTORE_LATENCY = 3
@@ -29,45 +28,48 @@ class WeightMemory(wiring.Component):
             {
                 "load": In(Load),
                 "column": In(range(config.deep_columns)),
-                "weights": Out(config.lanes * fixed.WEIGHT_BITS),
+                "weights": Out(config.lanes * config.bits),
                 "save": In(1),
                 "restore": In(1),
                 "record": In(range(config.deep_columns)),
-                "offset": In(range(RECORD_BYTES)),
-                "source": In(signed(fixed.SOURCE_BITS)),
-                "restored": Out(signed(fixed.SOURCE_BITS)),
+                "offset": In(range(RECORD_SOURCES)),
+                "source": In(signed(config.bits)),
+                "restored": Out(signed(config.bits)),
             }
         )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
         config = self._config
+        per_column = WORD_BITS // config.bits
         lane_bits = exact_log2(config.buffer_lanes)
         lane, column = self.offset[:lane_bits], self.offset[lane_bits:]
         in_buffer = staged(m, ~(self.record + column)[: len(self.column)], "in_buffer")
         loads = staged(m, self.load.valid, "loads")
         transfers = staged(m, self.save | self.restore, "transfers")
         address = Mux(loads, self.load.index, Mux(transfers, in_buffer, self.column))
-        content = Mux(loads, self.load.word, Cat(self.source, self.source))
+        content = Mux(loads, self.load.word, self.source.replicate(per_column))
 
-        for pair in range(config.lanes // 2):
-            if 2 * pair < config.deep_lanes:
+        for bank in range(config.lanes // per_column):
+            if per_column * bank < config.deep_lanes:
                 memory = WeightColumn(config.family, config.deep_columns)
-                saves = Cat(self.save & (lane == 2 * pair + half) for half in range(2))
-                write = staged(m, saves, f"saves{pair}", control=True)
-                write |= loading(m, self.load, Bank.WEIGHTS + pair).replicate(2)
+                saves = Cat(
+                    self.save & (lane == (2 * bank + half) * per_column // 2) for half in range(2)
+                )
+                write = staged(m, saves, f"saves{bank}", control=True)
+                write |= loading(m, self.load, Bank.WEIGHTS + bank).replicate(2)
                 m.d.comb += [
                     memory.address.eq(address),
                     memory.write.eq(write),
                     memory.write_data.eq(content),
                 ]
             else:
-                memory = LoadedRam(WORD_BITS, config.columns, Bank.WEIGHTS + pair)
+                memory = LoadedRam(WORD_BITS, config.columns, Bank.WEIGHTS + bank)
                 m.d.comb += [memory.load.eq(self.load), memory.address.eq(self.column)]
-            m.submodules[f"pair{pair}"] = memory
-            m.d.comb += self.weights.word_select(pair, WORD_BITS).eq(memory.data)
+            m.submodules[f"bank{bank}"] = memory
+            m.d.comb += self.weights.word_select(bank, WORD_BITS).eq(memory.data)
 
-        buffered = self.weights[: config.buffer_lanes * fixed.SOURCE_BITS]
-        chosen = buffered.word_select(staged(m, lane, "lane", 2), fixed.SOURCE_BITS)
+        buffered = self.weights[: config.buffer_lanes * config.bits]
+        chosen = buffered.word_select(staged(m, lane, "lane", 2), config.bits)
         m.d.comb += self.restored.eq(staged(m, chosen, "chosen"))
         return m

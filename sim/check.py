@@ -43,7 +43,7 @@ def count_mismatches(observed: Array, expected: Array) -> int:
 def core_bench(
     config: CoreConfig, *, waves: bool = False, progress: Progress = no_progress
 ) -> Path:
-    harness = verilog.convert(Harness(), name="core_bench", emit_src=False)
+    harness = verilog.convert(Harness(config.bits), name="core_bench", emit_src=False)
     sources = {"harness.v": harness, "core.v": core_verilog(config).read_text()}
     return build_bench("core_bench", sources, waves=waves, progress=progress)
 

@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
-
 from potentia.boards.board import Board
 from potentia.boards.design import board_files
 from potentia.boards.tools import ice40_cell_models
@@ -21,7 +19,7 @@ def export(
 ) -> list[Path]:
     texts = {file.name: file.read_text() for file in board_files(board)}
     if program:
-        texts["model.hex"] = _model_hex(program.image)
+        texts["model.hex"] = _model_hex(program.image, program.config.bits)
     if program and sequences:
         program.admit(sequences)
         cells = ice40_cell_models("".join(texts.values()))
@@ -30,21 +28,22 @@ def export(
     return [replace_file(Path(folder, name), text.encode()) for name, text in texts.items()]
 
 
-def _model_hex(image: Image) -> str:
+def _model_hex(image: Image, bits: int) -> str:
     lines = ["// One write to the core's load port per line: bank, index, word."]
     for bank, words in image.items():
         memory = max(each for each in Bank if each <= bank)
-        lane = 2 * (bank - memory)
-        part = (
-            f"lanes {lane + 1} and {lane}" if memory == Bank.WEIGHTS else f"column {bank - memory}"
-        )
+        column = bank - memory
+        lanes = f"lanes {2 * column + 1} and {2 * column}" if bits == 8 else f"lane {column}"
+        part = lanes if memory == Bank.WEIGHTS else f"column {column}"
         lines.append(f"// {memory.name.lower().replace('_', ' ')}, {part}")
         lines += [f"{bank:02x}_{index:04x}_{word:04x}" for index, word in enumerate(words.tolist())]
     return "\n".join([*lines, ""])
 
 
 def _hex(words: Array, digits: int = 4) -> str:
-    return "".join(f"{word:0{digits}x}\n" for word in words.astype(np.uint16).ravel().tolist())
+    return "".join(
+        f"{word:0{digits}x}\n" for word in (words.ravel().astype(int) % 16**digits).tolist()
+    )
 
 
 def _testbench(program: Program, sequences: Sequence[Array]) -> dict[str, str]:
@@ -56,6 +55,7 @@ def _testbench(program: Program, sequences: Sequence[Array]) -> dict[str, str]:
         .with_name("testbench.v.in")
         .read_text()
         .format(
+            bits=program.config.bits,
             loads=loads,
             samples=len(samples),
             values=len(trace),
@@ -65,7 +65,7 @@ def _testbench(program: Program, sequences: Sequence[Array]) -> dict[str, str]:
     )
     return {
         "testbench.v": testbench,
-        "samples.hex": _hex(samples, 3),
+        "samples.hex": _hex(samples, program.config.bits // 4 + 1),
         "trace.hex": _hex(trace),
         "results.hex": _hex(results),
     }

@@ -5,7 +5,7 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from potentia.boards.top import core_instance
-from potentia.hw.core import CORE_PORTS
+from potentia.hw.core import core_ports
 from potentia.hw.isa import WORD_BITS, Load
 from potentia.sim.batches import BATCH
 
@@ -13,7 +13,7 @@ from potentia.sim.batches import BATCH
 class Harness(wiring.Component):
     """Each stream moves in a share `duty / 256` of its cycles, chosen by a noise generator.
 
-    `fed` pulses when `feed` has been taken. A collector's `full` pulses when it holds a batch.
+    `fed` pulses when `feed`, two words to a sample, has been taken. A collector's `full` pulses when it holds a batch.
     """
 
     run: In(1)
@@ -32,9 +32,13 @@ class Harness(wiring.Component):
     cycles: Out(48)
     """From the first step to the latest result."""
 
+    def __init__(self, bits: int) -> None:
+        self._bits = bits
+        super().__init__()
+
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        core = CORE_PORTS.create(path=("core",))
+        core = core_ports(self._bits).create(path=("core",))
         m.submodules.core = core_instance(core)
         noise = Signal(32, init=1, reset_less=True)
         m.d.sync += noise.eq(noise * 1664525 + 1013904223)
@@ -55,7 +59,7 @@ class Harness(wiring.Component):
                 self.fed.eq(self.feed_count != 0),
             ]
         with m.Elif(taken):
-            m.d.sync += [queue.eq(queue[WORD_BITS:]), left.eq(left - 1)]
+            m.d.sync += [queue.eq(queue[2 * WORD_BITS :]), left.eq(left - 1)]
 
         leaving = core.results.valid & core.results.ready
         self._collect(m, "values", core.trace, core.tracing & self.run)

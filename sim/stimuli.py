@@ -3,14 +3,15 @@
 from collections.abc import Sequence
 
 import numpy as np
+from amaranth.hdl import ShapeLike
 from amaranth.lib import data
 
 from potentia.golden.types import Array
 from potentia.hw.assembler import Image
-from potentia.hw.isa import Load, Sample
+from potentia.hw.isa import Load, sample
 
 
-def _packed(shape: type[data.Struct], **fields: Array | int) -> Array:
+def _packed(shape: ShapeLike, **fields: Array | int) -> Array:
     layout = data.Layout.cast(shape)
     parts = (
         np.asarray(value, np.int64) % 2 ** layout[name].width << layout[name].offset
@@ -29,8 +30,8 @@ def load_words(image: Image) -> Array:
 
 
 def sample_words(sequences: Sequence[Array]) -> Array:
-    """A `Sample` for each channel of each step."""
+    """A word for each channel of each step."""
     codes = np.concatenate([samples.ravel() for samples in sequences])
     last = np.zeros(len(codes), int)
     last[np.cumsum([samples.size for samples in sequences]) - 1] = 1
-    return _packed(Sample, code=codes, last=last)
+    return _packed(sample(8 * codes.itemsize), code=codes, last=last)

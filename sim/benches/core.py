@@ -41,8 +41,8 @@ class Collector:
 
 
 async def feed(dut: Any, samples: Array) -> None:
-    for start in range(0, len(samples), BATCH):
-        batch = samples[start : start + BATCH].astype("<u2")
+    for start in range(0, len(samples), BATCH // 2):
+        batch = samples[start : start + BATCH // 2].astype("<u4")
         dut.feed.value = int.from_bytes(batch.tobytes(), "little")
         dut.feed_count.value = len(batch)
         await RisingEdge(dut.fed)
