@@ -8,6 +8,7 @@ import numpy as np
 from potentia.golden.dataset import Dataset
 from potentia.golden.decisions import ranking
 from potentia.golden.errors import InputError
+from potentia.golden.forecast import Forecast
 from potentia.golden.graph import Graph
 from potentia.golden.integer import IntegerNetwork
 from potentia.golden.network import Network
@@ -20,6 +21,7 @@ class Recognition:
     """An entry for each sequence. Under the decision `every`, it has an entry for each step."""
 
     predictions: list[Any]
+    """Labels, or a forecasting model's forecasts."""
     outputs: Any
     confidences: Any
     """The margin between the two largest outputs."""
@@ -36,6 +38,7 @@ class Model:
     """A name for each output."""
     typical_steps: float
     """The mean number of samples in a training sequence."""
+    forecast: Forecast | None = None
 
     def __post_init__(self) -> None:
         graph, scaling = self.graph, self.scaling
@@ -51,6 +54,9 @@ class Model:
             and (scaling.deviation > 0).all(),
             "class names": len(set(self.classes)) == len(self.classes) == graph.outputs,
             "typical lengths": 1 <= self.typical_steps < np.inf,
+            "forecast's columns": not self.forecast
+            or (len(self.forecast.columns), graph.outputs, graph.decision.kind, graph.settle)
+            == (graph.inputs, 1, "every", 0),
         }
         for part in (part for part, is_sound in sound.items() if not is_sound):
             raise InputError(f"the {part} do not suit the network")
@@ -97,5 +103,9 @@ class Model:
             pieces = np.split(values, np.cumsum(rows)[:-1])
             return [piece[::-1] if graph.ends_backwards else piece for piece in pieces]
 
+        if self.forecast:
+            forecasts = list(map(self.forecast.values, data.sequences, by_sequence(outputs)))
+            flat = [each[:, 0].tolist() for each in forecasts]
+            return Recognition(flat, forecasts, by_sequence(margins), None)
         predictions = [piece.tolist() for piece in by_sequence(names)]
         return Recognition(predictions, by_sequence(outputs), by_sequence(margins), accuracy)

@@ -12,6 +12,7 @@ import safetensors.numpy
 from potentia.golden.decisions import Decision
 from potentia.golden.errors import InputError, about_file
 from potentia.golden.files import replace_file
+from potentia.golden.forecast import Forecast
 from potentia.golden.graph import Graph, Group, Input, Mix, Neurons, Noise, Tap, WeightedSum
 from potentia.golden.integer import IntegerNetwork
 from potentia.golden.model import Model
@@ -56,6 +57,7 @@ def save(model: Model, path: FilePath) -> Path:
         "parts": model.scaling.parts,
         "classes": model.classes,
         "typical_steps": model.typical_steps,
+        "forecast": model.forecast and dataclasses.asdict(model.forecast),
     }
     description["sha256"] = _checksum(description, tensors)
     # One key only: safetensors writes several in an order that changes from run to run.
@@ -111,7 +113,12 @@ def _read(path: FilePath) -> Model:
         ),
         tuple(map(str, description["classes"])),
         description["typical_steps"],
+        forecast=description["forecast"] and _forecast(**description["forecast"]),
     )
+
+
+def _forecast(columns: list[object], horizon: int, unit: float) -> Forecast:
+    return Forecast(tuple(map(str, columns)), horizon, unit)
 
 
 def _group(fields: dict[str, Any]) -> Group:

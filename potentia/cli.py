@@ -48,7 +48,7 @@ def make_parser() -> Parser:
                     "model", metavar="MODEL", nargs=each[5:] or None, help="a model file"
                 )
             elif each == "data":
-                sub.add_argument("data", metavar="DATA", help="a .ts file of sequences")
+                sub.add_argument("data", metavar="DATA", help="a .ts file, or a CSV to forecast")
             elif each == "board":
                 sub.add_argument("--board", default="icebreaker", help="default: icebreaker")
             elif each == "arithmetic":
@@ -71,6 +71,8 @@ def make_parser() -> Parser:
         "-o", "--output", metavar="MODEL", required=True, help="the model file to write"
     )
     sub.add_argument("--test", metavar="DATA", help="sequences that are only scored")
+    sub.add_argument("--forecast", metavar="COLUMN", help="forecast this column of a CSV series")
+    sub.add_argument("--horizon", type=int, metavar="N", help="the steps ahead (default: 1)")
     sub.add_argument(
         "--cell",
         default="potentiated",

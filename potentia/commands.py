@@ -9,11 +9,16 @@ from argparse import Namespace
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import potentia
 from potentia.golden.errors import InputError
 from potentia.golden.types import Progress
+
+if TYPE_CHECKING:
+    from potentia.forecasting import Errors
+    from potentia.golden.model import Recognition
+    from potentia.golden.series import Series
 
 
 @dataclass(frozen=True)
@@ -50,6 +55,10 @@ Next, with `uv run` in front if you use uv:
 
 def train(arguments: Namespace, progress: Progress) -> Outcome:
     _spare(arguments.output, arguments.data, arguments.test)
+    if arguments.forecast is not None:
+        return _train_forecaster(arguments, progress)
+    if arguments.horizon is not None:
+        raise InputError("--horizon goes with --forecast COLUMN")
     data = potentia.read(arguments.data)
     scored = potentia.read(arguments.test) if arguments.test else data
     scored.require_channels(data.channels)
@@ -93,6 +102,58 @@ def train(arguments: Namespace, progress: Progress) -> Outcome:
     return Outcome(fields, "\n".join(lines))
 
 
+def _train_forecaster(arguments: Namespace, progress: Progress) -> Outcome:
+    from potentia.forecasting import train_forecaster
+
+    unsuitable = {
+        "--bidirectional": arguments.bidirectional,
+        "--parts": arguments.parts is not None,
+        "--decision": arguments.decision not in (None, "every"),
+    }
+    for option in filter(unsuitable.get, unsuitable):
+        raise InputError(f"{option} cannot go with --forecast, which answers at every step")
+    names = ("test", "cell", "hidden", "activation", "form", "taps", "seed")
+    settings = {name: vars(arguments)[name] for name in ("rule", "epochs")}
+    recipe = potentia.Recipe.exact(**{name: at for name, at in settings.items() if at is not None})
+    began = time.perf_counter()
+    result = train_forecaster(
+        arguments.data,
+        arguments.forecast,
+        1 if arguments.horizon is None else arguments.horizon,
+        recipe=recipe,
+        progress=progress,
+        **{name: vars(arguments)[name] for name in names},
+    )
+    seconds, model = time.perf_counter() - began, result.model
+    potentia.save(model, arguments.output)
+    fields = {
+        "accuracy": None,
+        "float_accuracy": None,
+        **asdict(result.held_out),
+        "scored_on": "held-out",
+        "test": result.test and asdict(result.test),
+        "inputs": result.inputs,
+        "epochs": result.epochs,
+        "weights": model.graph.weight_count(),
+        "seconds": seconds,
+    }
+
+    def scored(place: str, errors: "Errors") -> str:
+        return (
+            f"RMSE of {errors.forecasts:,} forecasts {place}: {errors.rmse:.4g} "
+            f"({errors.float_rmse:.4g} before rounding). "
+            f"Repeating the last value gives {errors.last_value_rmse:.4g}."
+        )
+
+    lines = [
+        f"Trained {fields['weights']:,} weights in {seconds:.1f} s and wrote {arguments.output}.",
+        f"Inputs: {', '.join(result.inputs)}.",
+        scored("of the held-out end", result.held_out),
+        *([scored("of the test series", result.test)] if result.test else []),
+    ]
+    return Outcome(fields, "\n".join(lines))
+
+
 def info(arguments: Namespace, progress: Progress) -> Outcome:
     result = potentia.info(potentia.load(arguments.model), arguments.board, steps=arguments.steps)
     verdict = "fits" if result.fits else "does not fit"
@@ -117,13 +178,21 @@ def info(arguments: Namespace, progress: Progress) -> Outcome:
 
 
 def run(arguments: Namespace, progress: Progress) -> Outcome:
-    model, data = potentia.load(arguments.model), potentia.read(arguments.data)
-    data.require_channels(len(model.scaling.mean))
-    if arguments.port is not None:
+    model = potentia.load(arguments.model)
+
+    def answer_to(data: potentia.Dataset) -> "Recognition":
+        data.require_channels(len(model.scaling.mean))
+        if arguments.port is None:
+            return model.run_float(data) if arguments.float else model.run(data)
         with potentia.Device(arguments.port, progress) as device:
-            result = device.run(model, data)
-    else:
-        result = model.run_float(data) if arguments.float else model.run(data)
+            return device.run(model, data)
+
+    if model.forecast:
+        from potentia.golden.series import read_series
+
+        series = read_series(arguments.data, model.forecast.columns)
+        return _forecasts(series, model.forecast.horizon, answer_to(series.data))
+    result = answer_to(data := potentia.read(arguments.data))
     lines = ["sequence\tprediction\tconfidence" + "\tlabel" * bool(data.labels)]
     for index, prediction in enumerate(result.predictions):
         label = f"\t{data.labels[index]}" if data.labels else ""
@@ -136,6 +205,22 @@ def run(arguments: Namespace, progress: Progress) -> Outcome:
         name: [each.tolist() for each in vars(result)[name]] for name in ("outputs", "confidences")
     }
     return Outcome(vars(result) | arrays, "\n".join(lines))
+
+
+def _forecasts(series: "Series", horizon: int, result: "Recognition") -> Outcome:
+    column, forecasts = series.columns[0], result.predictions[0]
+    rows = zip(series.times, series.values[:, 0], forecasts, strict=True)
+    lines = [f"time\t{column}\tforecast, {horizon} ahead"]
+    lines += [f"{when}\t{value:.7g}\t{forecast:.7g}" for when, value, forecast in rows]
+    fields = {
+        "predictions": result.predictions,
+        "outputs": [each.tolist() for each in result.outputs],
+        "accuracy": None,
+        "column": column,
+        "horizon": horizon,
+        "times": series.times,
+    }
+    return Outcome(fields, "\n".join(lines))
 
 
 def sim(arguments: Namespace, progress: Progress) -> Outcome:

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from potentia.golden.dataset import Dataset
 from potentia.golden.errors import InputError
+from potentia.golden.model import Model
 from potentia.golden.tsfile import read_ts
 from potentia.golden.types import FilePath
 
@@ -20,6 +21,16 @@ def read(data: Data) -> Dataset:
     if Path(data).suffix.lower() != ".ts" and Path(data).exists():
         raise InputError(f"{data}: only .ts files (aeon, sktime) can be read")
     return read_ts(data)
+
+
+def read_for(model: Model, data: Data) -> Dataset:
+    """Read what `model` takes. For a forecasting model, that is its columns of a CSV file."""
+    if isinstance(data, Dataset) or not model.forecast:
+        return read(data)
+    # pandas takes a while to import, and nothing else needs it.
+    from potentia.golden.series import read_series
+
+    return read_series(data, model.forecast.columns).data
 
 
 def japanese_vowels() -> tuple[Dataset, Dataset]:

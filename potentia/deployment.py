@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from potentia.boards.bitstream import Build, build_bitstream
 from potentia.boards.board import Board, find_board
 from potentia.boards.top import TOP_MODULE
-from potentia.datasets import Data, read
+from potentia.datasets import Data, read_for
 from potentia.golden.errors import InputError
 from potentia.golden.model import Model
 from potentia.golden.types import FilePath, Progress, no_progress
@@ -31,7 +31,7 @@ def verilog(
     if vectors is not None and not model:
         raise InputError("test vectors need a model")
     program = compile_network(model.integer, board.core) if model else None
-    sequences = model.samples(read(vectors)) if model and vectors is not None else None
+    sequences = model.samples(read_for(model, vectors)) if model and vectors is not None else None
     return Verilog([str(file) for file in export(board, folder, program, sequences)], TOP_MODULE)
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from potentia.boards.board import Board, find_board
-from potentia.datasets import Data, read
+from potentia.datasets import Data, read_for
 from potentia.golden.errors import InputError
 from potentia.golden.model import Model
 from potentia.golden.types import FilePath, Progress, no_progress
@@ -33,7 +33,7 @@ def simulate(
     progress: Progress = no_progress,
 ) -> Simulation:
     """Compare the core, or the whole board through its `pins`, with the integer model."""
-    board, data = find_board(board), read(data)
+    board, data = find_board(board), read_for(model, data)
     program, sequences = compile_network(model.integer, board.core), model.samples(data)
     steps = sum(map(len, sequences))
     if level == "core":
