@@ -1,10 +1,11 @@
 """The supported boards."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from potentia.boards.protocol import Identity
 from potentia.golden.errors import InputError
-from potentia.golden.fixed import Arithmetic
+from potentia.golden.fixed import arithmetic
+from potentia.golden.model import Model
 from potentia.hw.config import CoreConfig, Family
 
 
@@ -17,15 +18,8 @@ class Board:
     core: CoreConfig
     loader_board: str
     """What openFPGALoader calls the board."""
-    other_cores: tuple[CoreConfig, ...] = ()
+    other_cores: tuple[CoreConfig, ...] = field(default=(), repr=False)
     """For the other word width and activation unit."""
-
-    def computing(self, formats: Arithmetic) -> "Board":
-        """The board with its core for `formats`."""
-        for core in (self.core, *self.other_cores):
-            if core.formats == formats:
-                return replace(self, core=core, other_cores=())
-        raise InputError(f"the {self.name} has no core for {formats}")
 
     @property
     def identity(self) -> Identity:
@@ -52,9 +46,17 @@ ICEBREAKER = Board(
 BOARDS = {board.name: board for board in [ICEBREAKER]}
 
 
-def find_board(board: str | Board) -> Board:
-    if isinstance(board, Board):
-        return board
-    if board.lower() not in BOARDS:
-        raise InputError(f"unknown board {board!r}; choose from {', '.join(BOARDS)}")
-    return BOARDS[board.lower()]
+def find_board(
+    board: str | Board, model: Model | None = None, bits: int | None = None, unit: str | None = None
+) -> Board:
+    """The board with its core for that width and unit, which default to the model's."""
+    if isinstance(board, str):
+        if board.lower() not in BOARDS:
+            raise InputError(f"unknown board {board!r}; choose from {', '.join(BOARDS)}")
+        board = BOARDS[board.lower()]
+    usual = model.integer.formats if model else board.core.formats
+    formats = arithmetic(bits or usual.bits, unit or usual.unit)
+    for core in (board.core, *board.other_cores):
+        if core.formats == formats:
+            return replace(board, core=core, other_cores=())
+    raise InputError(f"the {board.name} has no core for {formats}")

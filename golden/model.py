@@ -66,8 +66,8 @@ class Model:
         return self.network.graph
 
     def samples(self, data: Dataset) -> list[Array]:
-        """The 8-bit codes that the chip takes."""
-        return self.graph.decidable(self.scaling.samples(data), data.name)
+        """The codes that the chip takes."""
+        return self.graph.decidable(self.scaling.samples(data, self.integer.formats), data.name)
 
     def run(self, data: Dataset) -> Recognition:
         """Answer with the integer model, exactly as the chip does."""

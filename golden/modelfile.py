@@ -9,9 +9,11 @@ from typing import Any
 import safetensors
 import safetensors.numpy
 
+from potentia.golden.activations import Curve
 from potentia.golden.decisions import Decision
 from potentia.golden.errors import InputError, about_file
 from potentia.golden.files import replace_file
+from potentia.golden.fixed import arithmetic
 from potentia.golden.forecast import Forecast
 from potentia.golden.graph import Graph, Group, Input, Mix, Neurons, Noise, Tap, WeightedSum
 from potentia.golden.integer import IntegerNetwork
@@ -53,6 +55,8 @@ def save(model: Model, path: FilePath) -> Path:
         "decision": str(model.graph.decision),
         "sweep_starts": model.graph.sweep_starts,
         "settle": model.graph.settle,
+        "bits": model.integer.formats.bits,
+        "unit": model.integer.formats.unit,
         "seed": model.graph.seed,
         "parts": model.scaling.parts,
         "classes": model.classes,
@@ -104,10 +108,12 @@ def _read(path: FilePath) -> Model:
         description["settle"],
         description["seed"],
     )
-    parts = description["parts"]
+    parts, formats = description["parts"], arithmetic(description["bits"], description["unit"])
     return Model(
         Network(graph, tensors["real.parameters"], tensors["real.trainable"]),
-        IntegerNetwork(graph, *(tensors[f"integer.{name}"] for name in _INTEGER_ARRAYS)),
+        IntegerNetwork(
+            graph, **{name: tensors[f"integer.{name}"] for name in _INTEGER_ARRAYS}, formats=formats
+        ),
         Scaling(
             tensors["scaling.mean"], tensors["scaling.deviation"], parts and (parts[0], parts[1])
         ),
@@ -125,7 +131,10 @@ def _group(fields: dict[str, Any]) -> Group:
     def restored(value: Any) -> Any:
         if isinstance(value, list):
             return tuple(map(restored, value))
-        return Tap(**value) if isinstance(value, dict) else value
+        if isinstance(value, dict):
+            parts = {name: restored(part) for name, part in value.items()}
+            return Curve(**parts) if "span" in value else Tap(**parts)
+        return value
 
     kind = _KINDS[fields.pop("kind")]
     return kind(**{name: restored(value) for name, value in fields.items()})

@@ -1,7 +1,8 @@
 """The settings of training."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 from potentia.golden.errors import InputError
 from potentia.golden.fixed import arithmetic
@@ -63,6 +64,10 @@ class Recipe:
         """For targets that must be met as they are: squared error, and nothing that blurs them."""
         blurring = ("weight_decay", "label_smoothing", "input_noise", "gain_jitter")
         return cls(**{"loss": "squared", **dict.fromkeys(blurring, 0.0), **settings})  # type: ignore[arg-type]
+
+    def changed(self, **settings: Any) -> "Recipe":
+        """With those of `settings` that are not `None`."""
+        return replace(self, **{name: to for name, to in settings.items() if to is not None})
 
     def updates(self, sequences: int) -> int:
         per_epoch = sequences / min(self.batch_size, sequences)

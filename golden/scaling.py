@@ -10,8 +10,7 @@ from potentia.golden.dataset import Dataset
 from potentia.golden.errors import InputError
 from potentia.golden.types import Array
 
-CODES_PER_DEVIATION = 2 ** (fixed.INPUT_POINT - fixed.SOURCE_SHIFT)
-INPUT_LIMIT = fixed.SOURCE_LIMIT / CODES_PER_DEVIATION
+INPUT_LIMIT = fixed.limit(8) / 2.0 ** (fixed.INPUT_POINT - fixed.DEFAULT.source_shift)
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +62,7 @@ class Scaling:
         stretched = [np.interp(times, np.arange(len(values)), channel) for channel in values.T]
         return np.column_stack(stretched).reshape(self.parts[0], -1)
 
-    def samples(self, data: Dataset) -> list[Array]:
-        """The 8-bit codes that the chip takes."""
-        scaled = self.standardise(data)
-        return [np.rint(values * CODES_PER_DEVIATION).astype(np.int8) for values in scaled]
+    def samples(self, data: Dataset, formats: fixed.Arithmetic) -> list[Array]:
+        """The codes that the chip takes."""
+        codes, whole = 2 ** (fixed.INPUT_POINT - formats.source_shift), f"<i{formats.bits // 8}"
+        return [np.rint(values * codes).astype(whole) for values in self.standardise(data)]

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from potentia.golden import fixed
 from potentia.golden.decisions import COUNTED_STEPS
+from potentia.golden.errors import InputError
 from potentia.golden.graph import Graph, Tap
 from potentia.golden.integer import IntegerNetwork
 from potentia.hw import isa, timing
@@ -15,7 +16,6 @@ from potentia.hw.config import CoreConfig
 from potentia.hw.isa import Action, Base
 from potentia.hw.lowering import VERDICT, Lowered, lower
 from potentia.hw.operations import ZERO, Operation, alike, bare
-from potentia.golden.errors import InputError
 from potentia.hw.pipeline import Stages
 from potentia.hw.program import Program
 from potentia.hw.readout import Readout

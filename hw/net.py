@@ -5,9 +5,9 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from potentia.golden import fixed
-from potentia.hw.arithmetic import extreme
-from potentia.hw import isa
 from potentia.golden.fixed import Arithmetic
+from potentia.hw import isa
+from potentia.hw.arithmetic import extreme
 from potentia.hw.multiplier import Multiplier
 from potentia.hw.staging import staged
 

@@ -52,8 +52,12 @@ def make_parser() -> Parser:
             elif each == "board":
                 sub.add_argument("--board", default="icebreaker", help="default: icebreaker")
             elif each == "arithmetic":
-                sub.add_argument("--bits", type=int, choices=[8], help="the word width")
-                sub.add_argument("--unit", choices=["lut"], help="the activation unit")
+                sub.add_argument(
+                    "--bits", type=int, choices=[8, 16], help="default: the model's, or 8"
+                )
+                sub.add_argument(
+                    "--unit", choices=["lut", "cordic"], help="default: the model's, or lut"
+                )
             elif each == "folder":
                 sub.add_argument(
                     "-o", "--output", metavar="DIR", required=True, help="where to write"

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from potentia.golden.model import Recognition
     from potentia.golden.series import Series
 
+NETWORK_OPTIONS = "cell hidden activation form taps seed"
+
 
 @dataclass(frozen=True)
 class Outcome:
@@ -62,22 +64,9 @@ def train(arguments: Namespace, progress: Progress) -> Outcome:
     data = potentia.read(arguments.data)
     scored = potentia.read(arguments.test) if arguments.test else data
     scored.require_channels(data.channels)
-    options = {
-        name: vars(arguments)[name]
-        for name in (
-            "cell",
-            "hidden",
-            "activation",
-            "form",
-            "taps",
-            "bidirectional",
-            "parts",
-            "decision",
-            "rule",
-            "epochs",
-            "seed",
-        )
-    }
+    options = _options(
+        arguments, f"{NETWORK_OPTIONS} bidirectional parts decision rule bits unit epochs"
+    )
     began = time.perf_counter()
     model = potentia.train(data, progress=progress, **options)
     seconds = time.perf_counter() - began
@@ -112,9 +101,7 @@ def _train_forecaster(arguments: Namespace, progress: Progress) -> Outcome:
     }
     for option in filter(unsuitable.get, unsuitable):
         raise InputError(f"{option} cannot go with --forecast, which answers at every step")
-    names = ("test", "cell", "hidden", "activation", "form", "taps", "seed")
-    settings = {name: vars(arguments)[name] for name in ("rule", "epochs")}
-    recipe = potentia.Recipe.exact(**{name: at for name, at in settings.items() if at is not None})
+    recipe = potentia.Recipe.exact().changed(**_options(arguments, "rule bits unit epochs"))
     began = time.perf_counter()
     result = train_forecaster(
         arguments.data,
@@ -122,7 +109,7 @@ def _train_forecaster(arguments: Namespace, progress: Progress) -> Outcome:
         1 if arguments.horizon is None else arguments.horizon,
         recipe=recipe,
         progress=progress,
-        **{name: vars(arguments)[name] for name in names},
+        **_options(arguments, f"{NETWORK_OPTIONS} test"),
     )
     seconds, model = time.perf_counter() - began, result.model
     potentia.save(model, arguments.output)
@@ -226,7 +213,7 @@ def _forecasts(series: "Series", horizon: int, result: "Recognition") -> Outcome
 def sim(arguments: Namespace, progress: Progress) -> Outcome:
     _spare(arguments.waves, arguments.model, arguments.data)
     model = potentia.load(arguments.model)
-    options = {"level": arguments.level, "waves": arguments.waves, "progress": progress}
+    options = _options(arguments, "level waves bits unit") | {"progress": progress}
     result = potentia.simulate(model, arguments.data, arguments.board, **options)
     text = (
         f"{'FAIL' if result.mismatches else 'PASS'}: {result.mismatches:,} mismatches in "
@@ -238,7 +225,9 @@ def sim(arguments: Namespace, progress: Progress) -> Outcome:
 
 def verilog(arguments: Namespace, progress: Progress) -> Outcome:
     model = potentia.load(arguments.model) if arguments.model else None
-    result = potentia.verilog(arguments.output, model, arguments.board, vectors=arguments.vectors)
+    result = potentia.verilog(
+        arguments.output, model, arguments.board, **_options(arguments, "vectors bits unit")
+    )
     lines = [*result.files, f"The top module is {result.top}."]
     if arguments.vectors:
         folder = shlex.quote(arguments.output)
@@ -248,7 +237,13 @@ def verilog(arguments: Namespace, progress: Progress) -> Outcome:
 
 def build(arguments: Namespace, progress: Progress) -> Outcome:
     model = potentia.load(arguments.model) if arguments.model else None
-    result = potentia.build(arguments.output, model, arguments.board, progress=progress)
+    result = potentia.build(
+        arguments.output,
+        model,
+        arguments.board,
+        progress=progress,
+        **_options(arguments, "bits unit"),
+    )
     lines = [
         f"{result.bitstream}: {result.lanes} lanes at {result.clock_mhz:g} MHz "
         f"(timing met: {result.fmax_mhz:.1f} MHz).",
@@ -267,7 +262,9 @@ def flash(arguments: Namespace, progress: Progress) -> Outcome:
 
 
 def emulate(arguments: Namespace, progress: Progress) -> Outcome:
-    emulator = potentia.emulate(arguments.board, progress=progress)
+    emulator = potentia.emulate(
+        arguments.board, progress=progress, **_options(arguments, "bits unit")
+    )
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, signal.default_int_handler)
 
@@ -306,6 +303,10 @@ def experiment(arguments: Namespace, progress: Progress) -> Outcome:
         f"{result.values_compared:,} values on the core. The plot is {result.plot}.",
     ]
     return Outcome(asdict(result), "\n".join(lines), result.passed)
+
+
+def _options(arguments: Namespace, names: str) -> dict[str, Any]:
+    return {name: vars(arguments)[name] for name in names.split()}
 
 
 def _spare(output: str | None, *inputs: str | None) -> None:

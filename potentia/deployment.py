@@ -24,10 +24,12 @@ def verilog(
     model: Model | None = None,
     board: str | Board = "icebreaker",
     *,
+    bits: int | None = None,
+    unit: str | None = None,
     vectors: Data | None = None,
 ) -> Verilog:
     """Write a board's Verilog and constraints, the model's memory image, and a test bench."""
-    board = find_board(board)
+    board = find_board(board, model, bits, unit)
     if vectors is not None and not model:
         raise InputError("test vectors need a model")
     program = compile_network(model.integer, board.core) if model else None
@@ -40,10 +42,12 @@ def build(
     model: Model | None = None,
     board: str | Board = "icebreaker",
     *,
+    bits: int | None = None,
+    unit: str | None = None,
     progress: Progress = no_progress,
 ) -> Build:
     """Build the bitstream that runs every model that fits. One that is given must fit."""
-    board = find_board(board)
+    board = find_board(board, model, bits, unit)
     if model:
         compile_network(model.integer, board.core)
     return build_bitstream(board, folder, progress)

@@ -36,7 +36,7 @@ class Info:
 
 def info(model: Model, board: str | Board = "icebreaker", *, steps: float | None = None) -> Info:
     """`steps` is the mean length of a sequence; by default, that of the training data."""
-    board, graph = find_board(board), model.graph
+    board, graph = find_board(board, model), model.graph
     steps = model.typical_steps if steps is None else steps
     if not 1 <= steps < np.inf:
         raise InputError(f"a sequence has at least one step, not {steps:g}")
@@ -58,7 +58,9 @@ def info(model: Model, board: str | Board = "icebreaker", *, steps: float | None
         return described(error.needs)
     cycles = program.cycles(steps) / steps
     length = min(round(steps), LINK_SAMPLE_STEPS)
-    traffic = [np.zeros((length, graph.inputs), np.int8)] * (LINK_SAMPLE_STEPS // length)
+    traffic = [np.zeros((length, graph.inputs), f"int{board.core.bits}")] * (
+        LINK_SAMPLE_STEPS // length
+    )
     line_bytes = packets.line_bytes(packets.sample_packets(program, traffic, board.clock_hz))
     line_seconds = line_bytes * protocol.BITS_PER_BYTE / protocol.BAUD
     return replace(

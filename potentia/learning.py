@@ -1,6 +1,5 @@
 """From sequences to a model."""
 
-import dataclasses
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -11,6 +10,7 @@ from potentia.golden import training
 from potentia.golden.builder import Builder
 from potentia.golden.dataset import Dataset
 from potentia.golden.errors import InputError
+from potentia.golden.fixed import arithmetic
 from potentia.golden.integer import IntegerNetwork
 from potentia.golden.layers import Cell, stack
 from potentia.golden.model import Model
@@ -29,6 +29,8 @@ def train(
     parts: int | None = None,
     decision: str | None = None,
     rule: str | None = None,
+    bits: int | None = None,
+    unit: str | None = None,
     epochs: int | None = None,
     seed: int = 0,
     recipe: Recipe | None = None,
@@ -45,10 +47,7 @@ def train(
         raise InputError(f"{data.name}: every sequence is {classes[0]!r}; two classes are needed")
     if seed < 0:
         raise InputError(f"the seed must not be negative, and it is {seed}")
-    recipe = recipe or Recipe()
-    recipe = dataclasses.replace(
-        recipe, rule=rule or recipe.rule, epochs=recipe.epochs if epochs is None else epochs
-    )
+    recipe = (recipe or Recipe()).changed(rule=rule, bits=bits, unit=unit, epochs=epochs)
     scaling = Scaling.fit(data, parts)
     sequences = scaling.standardise(data)
     steps = _mean_length(sequences)
@@ -107,10 +106,16 @@ def fit(
     return _unscaled_model(*trained, inputs)
 
 
-def quantize(network: Network, sequences: Iterable[ArrayLike]) -> Model:
+def quantize(
+    network: Network, sequences: Iterable[ArrayLike], *, bits: int = 8, unit: str = "lut"
+) -> Model:
     """Round a network as it stands. Its values' ranges are taken from `sequences`."""
     inputs = _unscaled(network, sequences)
-    return _unscaled_model(network, training.calibrated(network, inputs).integer(network), inputs)
+    return _unscaled_model(
+        network,
+        training.calibrated(network, inputs, arithmetic(bits, unit)).integer(network),
+        inputs,
+    )
 
 
 def _unscaled(network: Network, sequences: Iterable[ArrayLike]) -> list[Array]:

@@ -28,12 +28,14 @@ def simulate(
     data: Data,
     board: str | Board = "icebreaker",
     *,
+    bits: int | None = None,
+    unit: str | None = None,
     level: str = "core",
     waves: FilePath | None = None,
     progress: Progress = no_progress,
 ) -> Simulation:
     """Compare the core, or the whole board through its `pins`, with the integer model."""
-    board, data = find_board(board), read_for(model, data)
+    board, data = find_board(board, model, bits, unit), read_for(model, data)
     program, sequences = compile_network(model.integer, board.core), model.samples(data)
     steps = sum(map(len, sequences))
     if level == "core":
@@ -53,6 +55,12 @@ def simulate(
     )
 
 
-def emulate(board: str | Board = "icebreaker", *, progress: Progress = no_progress) -> Emulator:
+def emulate(
+    board: str | Board = "icebreaker",
+    *,
+    bits: int | None = None,
+    unit: str | None = None,
+    progress: Progress = no_progress,
+) -> Emulator:
     """Start an emulated board in the background. Use it in a `with` block, or call `close`."""
-    return Emulator(find_board(board), progress)
+    return Emulator(find_board(board, None, bits, unit), progress)

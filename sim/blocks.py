@@ -11,8 +11,10 @@ from potentia.boards.commands import CommandDecoder
 from potentia.boards.receiver import FrameReceiver
 from potentia.boards.transmitter import FrameTransmitter
 from potentia.boards.uart import UartReceiver, UartTransmitter
+from potentia.golden.fixed import arithmetic
 from potentia.hw.array import NeuronArray
 from potentia.hw.config import Family
+from potentia.hw.cordic import CordicUnit
 from potentia.hw.inlet import Inlet
 from potentia.hw.lookup import LookupUnit
 from potentia.hw.mixer import Mixer
@@ -25,7 +27,7 @@ from potentia.hw.position import Position
 from potentia.hw.readout import Readout
 from potentia.hw.ring import SourceRing
 from potentia.hw.sequencer import Sequencer
-from potentia.hw.vendor import LanePair
+from potentia.hw.vendor import Dsp
 from potentia.hw.weights import WeightMemory
 from potentia.sim.runner import build_bench
 
@@ -36,15 +38,18 @@ DIVISOR = 16
 def blocks_bench() -> Path:
     """A block's port `p` becomes `<block>_p`."""
     blocks: dict[str, wiring.Component] = {
-        "dsp": LanePair(Family.ICE40),
-        "portable": LanePair(Family.PORTABLE),
+        "dsp": Dsp(Family.ICE40, 8),
+        "portable": Dsp(Family.PORTABLE, 8),
+        "on_dsp": Multiplier(17, signed(16), dsp=True),
         "tree": Multiplier(17, signed(16)),
         "line": Multiplier(13, unsigned(6), 16, 6),
         "array": NeuronArray(CONFIG),
-        "net": NetInput(),
-        "lookup": LookupUnit(CONFIG.tables),
+        **{f"net{bits}": NetInput(arithmetic(bits), dsp=bits == 16) for bits in (8, 16)},
+        **{f"lut{bits}": LookupUnit(arithmetic(bits), CONFIG.tables) for bits in (8, 16)},
+        **{f"cordic{bits}": CordicUnit(bits, CONFIG.tables, folded=False) for bits in (8, 16)},
+        "folded16": CordicUnit(16, CONFIG.tables, folded=True),
         "mixer": Mixer(),
-        "ring": SourceRing(CONFIG.sources),
+        "ring": SourceRing(CONFIG.sources, CONFIG.formats),
         "inlet": Inlet(CONFIG),
         "position": Position(CONFIG),
         "weights": WeightMemory(CONFIG),

@@ -5,7 +5,7 @@ from hypothesis import assume
 from hypothesis import strategies as st
 
 from potentia import Builder, InputError
-from potentia.golden import layers
+from potentia.golden import fixed, layers
 from potentia.golden.activations import FUNCTIONS
 from potentia.golden.quantizer import Quantizer
 from potentia.golden.unfolding import group_peaks
@@ -22,13 +22,14 @@ def real_sequences(channels, lengths, seed=0):
     return [generator.standard_normal((length, channels)).clip(-3.9, 3.9) for length in lengths]
 
 
-def codes(sequences):
-    return [np.rint(sequence * 32).clip(-127, 127).astype(np.int8) for sequence in sequences]
+def codes(sequences, bits=8):
+    scale, most = {8: (32, 127), 16: (4096, 32767)}[bits]
+    return [np.rint(each * scale).clip(-most, most).astype(f"int{bits}") for each in sequences]
 
 
-def quantized(network):
-    calibration = real_sequences(network.graph.inputs, [8] * 4)
-    return Quantizer(network.graph, group_peaks(network, calibration)).integer(network)
+def quantized(network, formats=fixed.DEFAULT):
+    peaks = group_peaks(network, real_sequences(network.graph.inputs, [8] * 4))
+    return Quantizer(network.graph, peaks, formats).integer(network)
 
 
 @st.composite
@@ -107,9 +108,9 @@ def random_networks(draw, largest=20, everything=False):
 
 
 @st.composite
-def random_integer_networks(draw):
+def random_integer_networks(draw, formats):
     network = draw(random_networks(everything=True))
     try:
-        return quantized(network)
+        return quantized(network, formats)
     except InputError:
         assume(False)

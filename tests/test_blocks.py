@@ -4,7 +4,7 @@ from potentia.sim.blocks import blocks_bench
 from potentia.sim.runner import run_bench
 
 BENCHES = {
-    "datapath": "lane_pair multiplier array net_input lookup mixer noise_source",
+    "datapath": "lane_pair multiplier array net_input mixer noise_source",
     "deciding": "pool readout",
     "control": "source_ring inlet position weight_memory sequencer neuron_pipeline",
     "link": "uart_receiver uart_transmitter frame_receiver frame_transmitter command_decoder",
@@ -23,3 +23,9 @@ def bench():
 def test_block(bench, tmp_path, module, block):
     passed = run_bench(bench, f"potentia.sim.benches.{module}", tmp_path, only=rf"\.{block}\b")
     assert passed >= 1
+
+
+@pytest.mark.parametrize("stride", [61, pytest.param(1, marks=pytest.mark.slow)])
+def test_activation_units(bench, tmp_path, monkeypatch, stride):
+    monkeypatch.setenv("POTENTIA_CODE_STRIDE", str(stride))
+    assert run_bench(bench, "potentia.sim.benches.activation", tmp_path) == 5

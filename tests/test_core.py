@@ -4,6 +4,7 @@ import dataclasses
 
 import pytest
 from hypothesis import assume, given
+from hypothesis import strategies as st
 from networks import codes, quantized, random_integer_networks, real_sequences, stack
 
 import potentia
@@ -18,11 +19,14 @@ CONFIGS = {
     "icebreaker": ICEBREAKER.core,
     "2 lanes": CoreConfig(lanes=2, deep_lanes=2, tables=8),
     "6 lanes, 4 deep": CoreConfig(lanes=6, deep_lanes=4, columns=64, tables=8),
+    **{f"icebreaker {core.formats}": core for core in ICEBREAKER.other_cores},
+    "16 bits, unrolled": CoreConfig(lanes=6, deep_lanes=6, tables=8, bits=16, cordic=True),
 }
 
 
 def check(program, lengths):
-    sequences = codes([3 * each for each in real_sequences(program.network.graph.inputs, lengths)])
+    reals = real_sequences(program.network.graph.inputs, lengths)
+    sequences = codes([3 * each for each in reals], program.config.bits)
     comparison = check_core(program, sequences)
     assert comparison.mismatches == 0
     assert comparison.cycles == program.cycles(sum(lengths), len(lengths))
@@ -53,8 +57,9 @@ def test_a_core_that_hangs_is_caught(model, few):
 
 
 @pytest.mark.parametrize("config", CONFIGS)
-@given(network=random_integer_networks())
-def test_any_graph(config, network):
+@given(st.data())
+def test_any_graph(config, data):
+    network = data.draw(random_integer_networks(CONFIGS[config].formats))
     try:
         program = compile_network(network, CONFIGS[config])
     except DoesNotFitError:
@@ -98,8 +103,8 @@ def test_schedules_stay_tight(cell, inputs, hidden, most):
     ("memory", "size", "message"),
     [
         ("deep_columns", 64, r"weights \(with padding\) and the board has 1,024"),
-        ("sources", 64, "88 words of 8-bit state and the board has 64"),
-        ("operands", 16, "32 words of 16-bit state and the board has 16"),
+        ("sources", 64, "88 words of the source ring and the board has 64"),
+        ("operands", 16, "32 words of state and the board has 16"),
         ("rows", 64, "neuron rows and the board has 64"),
         ("instructions", 8, "array instructions and the board has 8"),
         ("results", 16, "9 outputs and the board has 6"),

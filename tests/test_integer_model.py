@@ -14,11 +14,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import potentia
 from potentia import Builder, InputError
-from potentia.golden import fixed, integer_rules, noise
-from potentia.golden.activations import ACTIVATIONS
+from potentia.golden import cordic, fixed, integer_rules, noise, tables
+from potentia.golden.activations import ACTIVATIONS, Curve
 from potentia.golden.cells import CELLS
 from potentia.golden.decisions import Decision, ranking
-from potentia.golden.tables import fit_table
 from potentia.golden.unfolding import real_answers
 
 VALUES = st.integers(-32768, 32767)
@@ -29,13 +28,17 @@ def nearest(fraction, limit):
 
 
 def reals(integer, sequences):
-    return integer.results(codes(sequences))[:, :-2] * 2.0**-integer.answer_point
+    return (
+        integer.results(codes(sequences, integer.formats.bits))[:, :-2] * 2.0**-integer.answer_point
+    )
 
 
 def test_source_code_rounds_to_nearest_and_saturates_symmetrically():
     values = np.arange(-32768, 32768)
     expected = np.floor(values / 128 + 0.5).clip(-127, 127)
-    assert_array_equal(np.vectorize(integer_rules.source_code)(values), expected)
+    assert_array_equal(
+        [integer_rules.source_code(each, fixed.DEFAULT) for each in values], expected
+    )
 
 
 @given(VALUES, VALUES, VALUES, st.booleans(), st.integers(0, 7))
@@ -45,11 +48,56 @@ def test_mix_is_the_rounded_exact_result(value, gate, base, blend, shift):
 
 
 @pytest.mark.parametrize("name", ACTIVATIONS)
-def test_tables_stay_within_a_quarter_of_an_8_bit_step(name):
-    activation = ACTIVATIONS[name]
-    table, nets = fit_table(activation.function, activation.span, 14), np.arange(-32768, 32768)
-    values = np.array([integer_rules.look_up(table, net) for net in nets]) / 2**14
-    assert np.abs(values - activation.function(nets * activation.span / 32768)).max() < 2**-9
+@pytest.mark.parametrize(
+    ("bits", "unit", "most"), [(8, "lut", 32), (8, "cordic", 48), (16, "lut", 2), (16, "cordic", 1)]
+)
+def test_the_units_error_on_every_code(name, bits, unit, most):
+    """In units of the last of 16 bits. An 8-bit source's step is 128 of them."""
+    activation, formats = ACTIVATIONS[name], fixed.arithmetic(bits, unit)
+    if unit == "lut":
+        table = tables.fit_table(activation.function, activation.span, 14, formats)
+        values = tables.responses(table, formats)
+    else:
+        entry = cordic.describe(name, math.pi if activation.periodic else 1, 14)
+        values = cordic.responses(bits, *entry[0].tolist())
+    exact = activation.function(np.arange(-32768, 32768) * activation.span / 32768) * 2**14
+    assert np.abs(values - exact).max() <= most
+
+
+@pytest.mark.parametrize("unit", ["lut", "cordic"])
+@pytest.mark.parametrize("cell", CELLS)
+def test_16_bits_are_close_to_real_numbers(cell, unit):
+    network, sequences = stack(cell, 5, [12, 7]), real_sequences(5, [1, 4, 8, 8])
+    integer = quantized(network, fixed.arithmetic(16, unit))
+    assert_allclose(reals(integer, sequences), real_answers(network, sequences), atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda net: max(net, 0),
+        lambda net: 30 * math.tanh(net),
+        Curve.of(abs, period=3),
+        Curve.of(math.exp, 1.5),
+    ],
+)
+def test_a_function_of_ones_own_becomes_a_table(function, tmp_path):
+    builder = Builder(1)
+    network = builder.network(builder.neurons(function, operand=builder.input))
+    nets = np.linspace(-3.9, 3.9, 157)
+    data = potentia.Dataset(nets.reshape(-1, 1, 1))
+    model = potentia.quantize(network, data.sequences, bits=16)
+    model = potentia.load(potentia.save(model, tmp_path / "m"))
+    exact = np.array(list(map(function, nets))) if callable(function) else function.function(nets)
+    assert_allclose(model.run_float(data).outputs[:, 0], exact, atol=1e-3)
+    assert_allclose(model.run(data).outputs[:, 0], exact, atol=0.004 * exact.max())
+    with pytest.raises(InputError, match="CORDIC"):
+        potentia.quantize(network, data.sequences, unit="cordic")
+
+
+def test_a_function_that_fails_is_refused():
+    with pytest.raises(InputError, match="fails between -8 and 8"):
+        Curve.of(math.log)
 
 
 def test_sine_wraps_far_outside_its_table():

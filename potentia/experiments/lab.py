@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from potentia.boards.board import ICEBREAKER
+from potentia.boards.board import ICEBREAKER, find_board
 from potentia.golden.dataset import Dataset
 from potentia.golden.errors import ToolError
 from potentia.golden.files import replace_file
@@ -33,7 +33,7 @@ class Lab:
 
     def on_core(self, model: Model, data: Dataset) -> Recognition:
         """The simulated iCEBreaker core's own answers. Its every value is compared on the way."""
-        program = compile_network(model.integer, ICEBREAKER.core)
+        program = compile_network(model.integer, find_board(ICEBREAKER, model).core)
         comparison = check_core(program, model.samples(data), progress=self.progress)
         self.values_compared += comparison.values_compared
         self.mismatches += comparison.mismatches

@@ -10,6 +10,8 @@ from cocotb.triggers import FallingEdge, Timer
 from potentia.golden.types import Array
 from potentia.hw.isa import Load
 
+PERIOD_NS = 10
+
 
 def signed(words: Any, bits: int = 16) -> Array:
     return (np.asarray(words) + 2 ** (bits - 1)) % 2**bits - 2 ** (bits - 1)  # type: ignore[no-any-return]
@@ -21,7 +23,7 @@ class Block:
         self.random = np.random.default_rng(0)
 
     async def start(self) -> Self:
-        Clock(self._dut.clk, 10, "ns", impl="gpi").start()
+        Clock(self._dut.clk, PERIOD_NS, "ns", impl="gpi").start()
         await self.reset()
         return self
 

@@ -36,7 +36,9 @@ async def source_ring(dut: Any) -> None:
             inputs | {"sample": writer == 2, "channel": offsets, "code": codes[1]}, [], 2
         )
         (read,) = await block.play({"address": addresses}, ["source"], 1)
-        expected = np.choose(writer, [np.vectorize(integer_rules.source_code)(results), *codes])
+        expected = np.choose(
+            writer, [[integer_rules.source_code(each, CONFIG.formats) for each in results], *codes]
+        )
         assert_array_equal(signed(read, 8), expected)
 
 
@@ -50,7 +52,7 @@ async def inlet(dut: Any, channels: int, settle: int) -> None:
     )
     await block.reset()
     sequences = [block.numbers(8, steps * channels).reshape(steps, -1) for steps in (1, 4, 1, 2)]
-    words = sample_words(sequences).tolist()
+    words = sample_words([each.astype(np.int8) for each in sequences]).tolist()
     for sequence in sequences:
         for step, expected in enumerate(np.pad(sequence, ((0, settle), (0, 0))), start=1):
             written = []
@@ -144,8 +146,8 @@ async def sequencer(dut: Any) -> None:
 @cocotb.test()
 async def neuron_pipeline(dut: Any) -> None:
     """Sums go into the banks, and come back out through all three ports at the earliest cycle."""
-    block = await Block(dut, "pipeline").start()
-    size, address = timing.WRITES["operand"], 250
+    block, stages = await Block(dut, "pipeline").start(), pipeline.Stages(CONFIG)
+    size, address = stages.has_result, 250
     run = {"extra": size - 1}
     issue = [{"op": IssueOp.STOP}, {"op": IssueOp.SUMMED, "one_row": 1, **run}]
     issue += [{"op": IssueOp.NEURON, "operand": address, **run}, {"op": IssueOp.STOP}]
@@ -166,22 +168,26 @@ async def neuron_pipeline(dut: Any) -> None:
         packed(Bank.ISSUE_PROGRAM, isa.issue_instruction(CONFIG), issue)
         | packed(Bank.MIX_PROGRAM, isa.mix_instruction(CONFIG), mix)
         | packed(Bank.STORE_PROGRAM, isa.store_instruction(CONFIG), store)
-        | packed(Bank.ROWS, isa.Row, rows)
+        | packed(Bank.ROWS, isa.row(CONFIG.formats), rows)
     )
     await block.reset()
     for frame in (0, 17, 900):
         await block.idle(5 + int(block.random.integers(30)))
         totals, lead = block.numbers(16, size), timing.FIRST_ISSUE - 1
         inputs = {"launch": [1], "routine": [1], "frame": [frame]}
-        late_totals = np.pad(totals, (lead + timing.READS_TOTAL, size))
+        late_totals = np.pad(totals, (lead + stages.reads_total, size))
         result, where = await block.play(
             inputs | {"total": late_totals},
             ["result", "source_address"],
-            lead + pipeline.HAS_RESULT,
+            lead + stages.has_result,
         )
         expected = [
             integer_rules.mix(
-                integer_rules.net_input(0, 5, gain, total, 8, False), total, total, True, 0
+                integer_rules.net_input(0, 5, gain, total, 8, False, CONFIG.formats),
+                total,
+                total,
+                True,
+                0,
             )
             for gain, total in zip(gains, totals, strict=True)
         ]

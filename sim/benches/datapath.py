@@ -7,15 +7,12 @@ import numpy as np
 from numpy.testing import assert_array_equal
 
 from potentia.golden import fixed, integer_rules, noise
-from potentia.golden.activations import ACTIVATIONS
-from potentia.golden.tables import fit_table
+from potentia.hw import isa
 from potentia.hw.array import NeuronArray
-from potentia.hw.isa import Bank, Row
-from potentia.hw.lookup import LookupUnit
 from potentia.hw.mixer import Mixer
 from potentia.hw.multiplier import Multiplier
 from potentia.hw.net import NetInput
-from potentia.hw.vendor import LanePair
+from potentia.hw.vendor import Dsp
 from potentia.sim.benches.block import Block, signed
 
 COUNT = 8000
@@ -29,7 +26,7 @@ async def lane_pair(dut: Any, name: str) -> None:
     low, source = (each.ravel() for each in np.mgrid[-128:128, -128:128])
     high = ~low
     inputs = {"weights": high << 8 | low & 0xFF, "source": source}
-    (products,) = await block.play(inputs, ["products"], LanePair.LATENCY)
+    (products,) = await block.play(inputs, ["products"], Dsp.LATENCY)
     assert_array_equal(signed(products), low * source)
     assert_array_equal(signed(products >> 16), high * source)
 
@@ -38,8 +35,9 @@ async def lane_pair(dut: Any, name: str) -> None:
 async def multiplier(dut: Any) -> None:
     block = await Block(dut, "tree").start()
     a, b = block.numbers(17, COUNT), block.numbers(16, COUNT)
-    (product,) = await block.play({"a": a, "b": b}, ["product"], Multiplier.latency_of(16))
-    assert_array_equal(signed(product, 33), a * b)
+    for each in (block, Block(dut, "on_dsp")):
+        (product,) = await each.play({"a": a, "b": b}, ["product"], Multiplier.latency_of(16))
+        assert_array_equal(signed(product, 33), a * b)
     a, b, addend = block.numbers(13, COUNT), block.numbers(6, COUNT) + 32, block.numbers(16, COUNT)
     inputs, latency = {"a": a, "b": b, "addend": addend}, Multiplier.latency_of(6, addend=True)
     (product,) = await Block(dut, "line").play(inputs, ["product"], latency)
@@ -65,51 +63,30 @@ async def array(dut: Any) -> None:
     inputs["weights"][times + 1] = columns_of_bits
     (totals,) = await block.play(inputs, ["total"], 0)
     expected = (weights * sources[:, None]).reshape(tiles, columns, lanes).sum(axis=1)
-    assert_array_equal(signed(totals[draining], fixed.SUM_BITS), expected)
+    assert_array_equal(signed(totals[draining], 24), expected)
 
 
 @cocotb.test()
-async def net_input(dut: Any) -> None:
-    block = await Block(dut, "net").start()
-    total, bias, gain, operand = (block.numbers(bits, COUNT) for bits in (24, 16, 12, 16))
+@cocotb.parametrize(bits=[8, 16])
+async def net_input(dut: Any, bits: int) -> None:
+    block, formats = await Block(dut, f"net{bits}").start(), fixed.arithmetic(bits)
+    widths = (formats.sum_bits, formats.bias_bits, formats.gain_bits, 16, formats.net_shift_bits)
+    total, bias, gain, operand, shift = (block.numbers(width, COUNT) for width in widths)
     total = total * 7 // 8  # the quantizer guarantees room for the other two terms
-    shift, summed, wraps = block.numbers(4, COUNT) + 8, block.flags(COUNT), block.flags(COUNT)
+    shift, summed, wraps = shift % 2 ** widths[-1], block.flags(COUNT), block.flags(COUNT)
     rows = [
-        Row.const({"bias": each[0], "gain": each[1], "shift": each[2]}).as_bits()
+        isa.row(formats).const({"bias": each[0], "gain": each[1], "shift": each[2]}).as_bits()
         for each in np.column_stack([bias, gain, shift]).tolist()
     ]
-    late_total = np.pad(total, (NetInput.TOTAL_DELAY, 0))
-    inputs = {
-        "row": rows,
-        "operand": operand,
-        "summed": summed,
-        "wraps": wraps,
-        "total": late_total,
-    }
-    (net,) = await block.play(inputs, ["net"], NetInput.LATENCY)
-    expected = np.vectorize(integer_rules.net_input)(
-        total * summed, bias, gain, operand, shift, wraps
+    delay = NetInput.total_delay_of(formats)
+    inputs = {"row": rows, "operand": operand, "summed": summed, "wraps": wraps}
+    (net,) = await block.play(
+        inputs | {"total": np.pad(total, (delay, 0))}, ["net"], delay + NetInput.AFTER_TOTAL
     )
-    assert_array_equal(signed(net[:COUNT]), expected)
-
-
-@cocotb.test()
-async def lookup(dut: Any) -> None:
-    """Every code that each table tells apart, mixed with values that pass straight through."""
-    block = await Block(dut, "lookup").start()
-    tables = np.array(
-        [fit_table(each.function, each.span, 14) for each in list(ACTIVATIONS.values())[1:5]]
-    )
-    await block.load(dict(enumerate(tables.reshape(-1, 2).T, Bank.TABLES)))
-    cases = block.random.permutation(np.mgrid[-1:4, -2048:2048].reshape(2, -1).T)
-    table, net = cases[:, 0], cases[:, 1] * 16 + block.random.integers(0, 16, len(cases))
-    inputs = {"net": net, "looks_up": table >= 0, "table": table}
-    (value,) = await block.play(inputs, ["value"], LookupUnit.LATENCY)
-    expected = [
-        integer_rules.look_up(tables[number], code) if number >= 0 else code
-        for number, code in zip(table, net, strict=True)
-    ]
-    assert_array_equal(signed(value), expected)
+    cases = np.column_stack([total * summed, bias, gain, operand, shift, wraps]).tolist()
+    assert_array_equal(
+        signed(net[:COUNT]), [integer_rules.net_input(*case, formats) for case in cases]
+    )  # type: ignore[call-arg]
 
 
 @cocotb.test()
