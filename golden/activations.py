@@ -39,7 +39,7 @@ class Curve:
             raise InputError("an activation's span lies between 1/64 and 1,024")
         if not (np.abs(self.values) < 2**15).all():
             raise InputError(
-                f"an activation must be finite and below 32,768 from -{self.span:g} to {self.span:g}"
+                f"an activation must be finite and below 32,768 within {self.span:g} of zero"
             )
 
     @classmethod

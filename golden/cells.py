@@ -1,4 +1,4 @@
-"""Recurrent layers, each a short function over the primitives. docs/networks.md gives their origin."""
+"""Recurrent layers, each a short function over the primitives. See docs/networks.md."""
 
 import numpy as np
 
@@ -20,7 +20,7 @@ def decays(builder: Builder, size: int) -> Array:
 
 
 def trace(builder: Builder, source: Tap, decay: Array | float) -> Tap:
-    """`c = decay * c + source`, with the decay fixed, scaled so that it stays in `source`'s range."""
+    """`c = decay * c + source`, with a fixed decay, and scaled to stay in `source`'s range."""
     context = builder.state(size := builder.size(source))
     share = builder.neurons(bias=np.broadcast_to(1 - decay, size), learn=False)
     return builder.update(context, builder.blend(context, source, share))

@@ -50,7 +50,7 @@ class Step:
 
 @dataclass(frozen=True)
 class Design:
-    """x, y and the quotient have `point` fractional bits. An angle has `angle_shift` more than a net."""
+    """x, y and the quotient have `point` fractional bits; angles, `angle_shift` more than nets."""
 
     point: int
     angle_shift: int

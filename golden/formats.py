@@ -65,7 +65,7 @@ def net_unit(number: int, readers: list[Neurons]) -> float:
 
 
 def span_exponent(function: Function, unit: float) -> int:
-    """A table covers `unit * 2**exponent` on either side of zero: all of a curve, or about enough."""
+    """A table covers `unit * 2**exponent` either side of zero: all of a curve, or about enough."""
     activation = activation_of(function)
     exponent = math.log2(activation.span / unit) if activation else 0
     return math.ceil(exponent) if isinstance(function, Curve) else round(exponent)

@@ -182,9 +182,9 @@ class Graph:
                 return "reads another sweep; only a weighted sum may, and only an earlier one"
             if not (outer or isinstance(group, WeightedSum) or self.size(tap) == group.size):
                 return f"has {group.size} values but reads {self.size(tap)}"
-        if isinstance(group, Mix) and outer:
-            if group.base or not group.gate or math.prod(map(self.size, taps(group))) != group.size:
-                return "is not the outer product of its gate and its value"
+        factors = [self.size(tap) for tap in taps(group)]
+        if outer and (vars(group)["base"] or (len(factors), math.prod(factors)) != (2, group.size)):
+            return "is not the outer product of its gate and its value"
         sums = [tap for tap in taps(group) if self._is_sum(tap.group)]
         if sums != ([total] if total else []) or (total and total.delay):
             return "misuses a weighted sum, which is read only as the undelayed total of neurons"

@@ -29,7 +29,7 @@ def stack(
     decision: str = "last",
     **options: object,
 ) -> Network:
-    """Layers of one cell, or of one each, under a linear readout. Each takes the options it knows."""
+    """Layers of one cell, or of one each, and a linear readout. Each takes the options it knows."""
     named = cell.split(",") if isinstance(cell, str) else [cell] if callable(cell) else cell
     cells = [_found(each) for each in named]
     layers = max(len(cells), len(hidden))

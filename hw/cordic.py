@@ -51,7 +51,7 @@ class CordicUnit(wiring.Component):
 
     @staticmethod
     def latency_of(bits: int, *, folded: bool) -> int:
-        """Two cycles to start, the steps and the pause between their two phases, three to finish."""
+        """Two cycles to start, the steps with a pause between their phases, three to finish."""
         return 2 + (len(cordic.design(bits).steps) + 1) * (1 + folded) + 3
 
     @classmethod

@@ -16,8 +16,8 @@ Term = tuple[Value, int]
 class Multiplier(wiring.Component):
     """`product = a * b + (addend << addend_shift)`, every cycle, `latency` cycles later.
 
-    The first stage takes `b` two bits at a time; a tree then adds one level per cycle. With `dsp`, an
-    iCE40 block does the work, and only what exceeds its 16 bits is left for the logic.
+    The first stage takes `b` two bits at a time; a tree then adds one level per cycle. With
+    `dsp`, an iCE40 block does the work, and only what exceeds its 16 bits is left for the logic.
     """
 
     def __init__(

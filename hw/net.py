@@ -13,7 +13,7 @@ from potentia.hw.staging import staged
 
 
 class NetInput(wiring.Component):
-    """`net = shift(total + bias + gain * operand)`, every cycle, `AFTER_TOTAL` cycles after `total`.
+    """`net = shift(total + bias + gain * operand)`, each cycle, `AFTER_TOTAL` after `total`.
 
     `total` comes `total_delay` cycles after the other inputs, so the multiplier does not lengthen
     the loop from the array back to the array.

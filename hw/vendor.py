@@ -39,7 +39,7 @@ def _ice40_dsp(a: Value, b: Value, products: Value, *, dual: bool) -> Instance:
 
 
 class Dsp(wiring.Component):
-    """One 16-bit weight, or two of 8 bits, times a source. Signed, every cycle, two cycles later."""
+    """One 16-bit weight, or two of 8 bits, times a source: every cycle, two cycles later."""
 
     LATENCY = 2
 

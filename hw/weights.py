@@ -15,9 +15,9 @@ from potentia.hw.vendor import WeightColumn
 class WeightMemory(wiring.Component):
     """Gives the weights of `column` one cycle later.
 
-    `save` and `restore` come with the `offset` of a source in the record that starts `record` columns from
-    the end. They take the port in the next cycle, which is when `source` is stored. A restored
-    source shows `RESTORE_LATENCY` cycles after its request.
+    `save` and `restore` come with an `offset` in the record that starts `record` columns from the
+    end. They take the port in the next cycle, which is when `source` is stored. A restored source
+    shows `RESTORE_LATENCY` cycles after its request.
     """
 
     RESTORE_LATENCY = 3

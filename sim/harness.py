@@ -13,7 +13,8 @@ from potentia.sim.batches import BATCH
 class Harness(wiring.Component):
     """Each stream moves in a share `duty / 256` of its cycles, chosen by a noise generator.
 
-    `fed` pulses when `feed`, two words to a sample, has been taken. A collector's `full` pulses when it holds a batch.
+    `fed` pulses when `feed`, two words to a sample, has been taken.
+    A collector's `full` pulses when it holds a batch.
     """
 
     run: In(1)

@@ -33,7 +33,7 @@ def build_bench(
 def run_bench(
     bench: Path, module: str, folder: Path, *, only: str = ".", waves: bool = False
 ) -> int:
-    """Run the tests of `module` whose names match `only`, in `folder`. Returns how many; all pass."""
+    """Run the tests of `module` that match `only` in `folder`, and count them. All must pass."""
     library = find_libpython.find_libpython()
     if not library:
         raise ToolError("cocotb needs a Python with a shared library; uv installs one")
