@@ -13,7 +13,7 @@ from potentia.golden.recipe import Recipe
 from potentia.golden.types import Array
 
 TRAINING_STEPS = (2, 4, 8, 16)
-VALIDATION_STEPS, TEST_STEPS, SHOWN_STEPS = 5_000, 100_000, 40
+VALIDATION_STEPS, TEST_STEPS, SHOWN_STEPS = 200_000, 100_000, 40
 STARTS = 30
 
 
@@ -38,7 +38,9 @@ def train(lab: Lab, activation: str) -> Trained:
             recipe = Recipe.exact(epochs=200, learning_rate=0.3 / steps, input_noise=0.05)
             yield bits, running_parity(bits), recipe
 
-    bits = lab.random.choice([-1, 1], VALIDATION_STEPS)
+    # A nearly right neuron slips only after a rare pattern, such as a long run of one bit.
+    shares_of_ones = np.linspace(0, 1, VALIDATION_STEPS)
+    bits = np.where(lab.random.random(VALIDATION_STEPS) < shares_of_ones, 1, -1)
     return best_of_starts(
         lab, build, lessons, lambda model: wrong_steps(response(model, bits), bits).sum(), STARTS
     )
