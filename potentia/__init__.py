@@ -10,11 +10,16 @@ if TYPE_CHECKING:
     from potentia.datasets import read as read
     from potentia.deployment import build as build
     from potentia.deployment import verilog as verilog
+    from potentia.dynamics_plots import plot_bifurcation as plot_bifurcation
+    from potentia.dynamics_plots import plot_cobweb as plot_cobweb
+    from potentia.dynamics_plots import plot_hysteresis as plot_hysteresis
     from potentia.estimates import info as info
     from potentia.experiments import run_experiment as run_experiment
+    from potentia.golden.activations import Curve as Curve
     from potentia.golden.boltzmann_learning import train_boltzmann as train_boltzmann
     from potentia.golden.builder import Builder as Builder
     from potentia.golden.dataset import Dataset as Dataset
+    from potentia.golden.dynamics import Neuron as Neuron
     from potentia.golden.errors import BoardError as BoardError
     from potentia.golden.errors import InputError as InputError
     from potentia.golden.errors import PotentiaError as PotentiaError
@@ -42,11 +47,14 @@ _EXPORTS = {
     "boards.driver": ["Device"],
     "datasets": ["japanese_vowels", "read"],
     "deployment": ["build", "verilog"],
+    "dynamics_plots": ["plot_bifurcation", "plot_cobweb", "plot_hysteresis"],
     "estimates": ["info"],
     "experiments": ["run_experiment"],
+    "golden.activations": ["Curve"],
     "golden.boltzmann_learning": ["train_boltzmann"],
     "golden.builder": ["Builder"],
     "golden.dataset": ["Dataset"],
+    "golden.dynamics": ["Neuron"],
     "golden.errors": ["BoardError", "InputError", "PotentiaError", "ToolError"],
     "golden.model": ["Model"],
     "golden.modelfile": ["load", "save"],
