@@ -18,8 +18,8 @@ class Board:
     core: CoreConfig
     loader_board: str
     """What openFPGALoader calls the board."""
-    other_cores: tuple[CoreConfig, ...] = field(default=(), repr=False)
-    """For the other word width and activation unit."""
+    variants: tuple[Identity, ...] = field(default=(), repr=False)
+    """The clock and the core for the other word width and activation unit."""
 
     @property
     def identity(self) -> Identity:
@@ -37,10 +37,10 @@ ICEBREAKER = Board(
     core=_UP5K,
     loader_board="ice40_generic",
     # These keep to the SPRAM's lanes, and spend the DSP blocks that this frees on saving logic.
-    other_cores=(
-        replace(_UP5K, cordic=True, lanes=8),
-        _UP5K_WIDE,
-        replace(_UP5K_WIDE, cordic=True, instructions=512, rows=256),
+    variants=(
+        Identity(42_000_000, replace(_UP5K, cordic=True, lanes=8)),
+        Identity(42_000_000, _UP5K_WIDE),
+        Identity(36_000_000, replace(_UP5K_WIDE, cordic=True, instructions=512, rows=256)),
     ),
 )
 BOARDS = {board.name: board for board in [ICEBREAKER]}
@@ -56,7 +56,7 @@ def find_board(
         board = BOARDS[board.lower()]
     usual = model.integer.formats if model else board.core.formats
     formats = arithmetic(bits or usual.bits, unit or usual.unit)
-    for core in (board.core, *board.other_cores):
-        if core.formats == formats:
-            return replace(board, core=core, other_cores=())
+    for variant in (board.identity, *board.variants):
+        if variant.core.formats == formats:
+            return replace(board, clock_hz=variant.clock_hz, core=variant.core, variants=())
     raise InputError(f"the {board.name} has no core for {formats}")

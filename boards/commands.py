@@ -1,12 +1,13 @@
 """Carrying out the host's commands."""
 
-from amaranth.hdl import Array, Cat, Module, Mux, Signal
+from amaranth.hdl import Array, Cat, Module, Mux, Signal, Value
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from potentia.boards.checksum import Checksum
 from potentia.boards.protocol import Command, Identity
 from potentia.hw.core import core_ports
+from potentia.hw.staging import staged
 
 
 class CommandDecoder(wiring.Component):
@@ -102,7 +103,7 @@ class CommandDecoder(wiring.Component):
         with m.If(starting):
             m.d.sync += core.run.eq(matching)
 
-        identity = Array(self._identity.words())[octet[:4]]
+        identity = staged(m, Value.cast(Array(self._identity.words())[octet[:4]]), "identity")
         m.d.comb += [
             self.digest.eq(checksum.value),
             self.words.valid.eq(identifying | core.results.valid),

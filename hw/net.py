@@ -66,9 +66,12 @@ class NetInput(wiring.Component):
         with m.Switch(shift[2:]):
             for fours in range(2 ** len(shift[2:])):
                 with m.Case(fours):
-                    above = lifted[min(4 * fours + kept, len(lifted) - 1) :]
                     m.d.sync += coarse.eq(lifted.shift_right(4 * fours))
-                    m.d.sync += spilled.eq(above.any() & ~above.all())
+        nibbles = [lifted[start:-1][:4] for start in range(kept, len(lifted) - 1, 4)]
+        early = staged(m, self.row.shift[2:], "fours", self.total_delay)
+        dropped = staged(m, Cat(early <= place for place in range(len(nibbles))), "dropped")
+        differing = Cat(nibble != lifted[-1].replicate(len(nibble)) for nibble in nibbles)
+        m.d.sync += spilled.eq((differing & dropped).any())
         negative = staged(m, exact[-1], "negative")
         fine = staged(m, shift[:2], "fine")
 

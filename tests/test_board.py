@@ -115,6 +115,13 @@ def test_a_fault_in_the_chip_fails_the_load(emulator, model, few, monkeypatch):
                 device.run(model, few)
 
 
+def test_16_bits_through_the_pins(emulator, vowels, few):
+    model = potentia.train(vowels[0], hidden=9, epochs=5, bits=16, bidirectional=True)
+    assert potentia.simulate(model, few, level="pins").mismatches == 0
+    with Device(emulator.port) as device, pytest.raises(potentia.InputError, match="--bits 16"):
+        device.run(model, few)
+
+
 def test_a_port_has_one_user(emulator):
     with Device(emulator.port), pytest.raises(BoardError, match="another program is using"):
         Device(emulator.port)

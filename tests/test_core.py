@@ -19,7 +19,7 @@ CONFIGS = {
     "icebreaker": ICEBREAKER.core,
     "2 lanes": CoreConfig(lanes=2, deep_lanes=2, tables=8),
     "6 lanes, 4 deep": CoreConfig(lanes=6, deep_lanes=4, columns=64, tables=8),
-    **{f"icebreaker {core.formats}": core for core in ICEBREAKER.other_cores},
+    **{f"icebreaker {each.core.formats}": each.core for each in ICEBREAKER.variants},
     "16 bits, unrolled": CoreConfig(lanes=6, deep_lanes=6, tables=8, bits=16, cordic=True),
 }
 

@@ -46,6 +46,19 @@ def test_the_demo(cli, tmp_path):
     assert bytes.fromhex("7eaa997e") in (tmp_path / "potentia.bin").read_bytes()[:64]
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(("bits", "unit"), [(8, "cordic"), (16, "lut"), (16, "cordic")])
+def test_the_other_cores_meet_timing(cli, tmp_path, bits, unit):
+    build = json.loads(cli("build", "-o", tmp_path, "--bits", bits, "--unit", unit, "--json")[1])
+    assert build["fmax_mhz"] >= build["clock_mhz"] >= 36
+
+
+def test_vectors_at_16_bits(vowels, few, tmp_path):
+    model = potentia.train(vowels[0], hidden=6, epochs=2, bits=16)
+    potentia.verilog(tmp_path, model, vectors=potentia.Dataset(few.sequences[:2]))
+    assert icarus(tmp_path).startswith("PASS")
+
+
 def test_missed_timing_fails_and_keeps_the_old_bitstream(tmp_path, monkeypatch):
     monkeypatch.setattr(bitstream, "SEEDS", [1])
     (tmp_path / "potentia.bin").write_text("old")

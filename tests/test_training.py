@@ -33,6 +33,21 @@ def test_every_cell_learns_and_runs_on_the_core(vowels, few, cell):
     assert potentia.simulate(model, few).mismatches == 0
 
 
+@pytest.mark.parametrize(("bits", "unit"), [(8, "cordic"), (16, "lut"), (16, "cordic")])
+def test_the_other_arithmetics(vowels, few, tmp_path, bits, unit):
+    trained = potentia.train(vowels[0], bits=bits, unit=unit, activation="sine")
+    model = potentia.load(potentia.save(trained, tmp_path / "m"))
+    assert (model.integer.formats.bits, model.integer.formats.unit) == (bits, unit)
+    assert model.run(vowels[1]).accuracy > 0.96
+    assert potentia.simulate(model, Dataset(few.sequences[:3])).mismatches == 0
+
+
+def test_a_python_function_trains_and_runs_on_the_core(vowels, few):
+    model = potentia.train(vowels[0], activation=lambda net: net / (1 + abs(net)), epochs=60)
+    assert model.run(vowels[1]).accuracy > 0.95
+    assert potentia.simulate(model, few).mismatches == 0
+
+
 def test_rtrl_with_16_neurons(vowels):
     assert potentia.train(vowels[0], hidden=16, rule="rtrl").run(vowels[1]).accuracy >= 0.95
 
