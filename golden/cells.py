@@ -16,7 +16,7 @@ def keep_biases(builder: Builder, size: int) -> Array:
 
 def decays(builder: Builder, size: int) -> Array:
     """The share of itself that a value keeps each step, with those same time constants."""
-    return 1 / (1 + np.exp(-keep_biases(builder, size)))
+    return np.asarray(1 / (1 + np.exp(-keep_biases(builder, size))))
 
 
 def trace(builder: Builder, source: Tap, decay: Array | float) -> Tap:

@@ -56,7 +56,7 @@ class Unfolding:
         )
         self._wanted = np.ones(steps, bool)
         if batch.targets is not None:
-            self._wanted = ~np.isnan(batch.targets).reshape(steps, -1).all(axis=1)
+            self._wanted[:] = ~np.isnan(batch.targets).reshape(steps, -1).all(axis=1)
         self.outputs = self.tape.advance(batch.inputs, batch.targets, self._wanted)
         graph = self.tape.graph
         for sweep in range(1, graph.sweeps):

@@ -186,10 +186,12 @@ class CordicUnit(wiring.Component):
                 m.d.sync += doubled.eq(quotient.shift_left(1))
             with m.Case(Finish.STEP, Finish.SIGN):
                 m.d.sync += doubled.eq(
-                    Mux(negative, Mux(function.finish[0], -2 << point, 0), 2 << point)
+                    Mux(negative, Mux(function.finish == Finish.SIGN, -2 << point, 0), 2 << point)
                 )
             with m.Default():
-                m.d.sync += doubled.eq(_plus_or_minus(one, quotient, function.finish[1]))
+                m.d.sync += doubled.eq(
+                    _plus_or_minus(one, quotient, function.finish == Finish.RELEASE)
+                )
         halves = doubled.shift_left(fixed.UNIT_POINT).shift_right(point)
         halves = staged(m, halves >> staged(m, function.shift, "shift"), "halves")
         passed, rounded = staged(m, word, "passed", 2), (halves + 1).shift_right(1)

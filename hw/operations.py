@@ -58,7 +58,7 @@ class Operation:
         made = np.array(elements)
         if not self.inner:
             return made
-        return made // self.inner if bank == "gate" else made % self.inner
+        return np.asarray(made // self.inner if bank == "gate" else made % self.inner)
 
 
 def alike(row: tuple[int, int, int], size: int) -> Array:

@@ -54,9 +54,12 @@ class Timeline:
                 )
 
     def _cells(self, access: Access, frame: int) -> Array:
-        if access.memory == "source":
-            return (access.cells + frame) % self._config.sources
-        return access.cells % self._config.operands
+        turn, size = (
+            (frame, self._config.sources)
+            if access.memory == "source"
+            else (0, self._config.operands)
+        )
+        return np.asarray((access.cells + turn) % size)
 
 
 def cycles_of(item: Item) -> int:

@@ -213,8 +213,8 @@ def _forecasts(series: "Series", horizon: int, result: "Recognition") -> Outcome
 def sim(arguments: Namespace, progress: Progress) -> Outcome:
     _spare(arguments.waves, arguments.model, arguments.data)
     model = potentia.load(arguments.model)
-    options = _options(arguments, "level waves bits unit") | {"progress": progress}
-    result = potentia.simulate(model, arguments.data, arguments.board, **options)
+    options = _options(arguments, "board level waves bits unit")
+    result = potentia.simulate(model, arguments.data, progress=progress, **options)
     text = (
         f"{'FAIL' if result.mismatches else 'PASS'}: {result.mismatches:,} mismatches in "
         f"{result.values_compared:,} values; {result.cycles_per_step:.1f} cycles per step"

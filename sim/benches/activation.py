@@ -72,11 +72,11 @@ async def activation_unit(dut: Any, name: str) -> None:
             assert_array_equal(values, responses[order])
 
     # Values that pass straight through, between and right behind those that do not.
-    nets, table = block.numbers(16, 3000), block.random.integers(0, 4, 3000)
+    nets, chosen = block.numbers(16, 3000), block.random.integers(0, 4, 3000)
     looks_up = block.flags(3000) * (np.arange(3000) % interval == 0)
     (values,) = await block.play(
-        {"net": nets, "looks_up": looks_up, "table": table}, ["value"], latency
+        {"net": nets, "looks_up": looks_up, "table": chosen}, ["value"], latency
     )
     assert_array_equal(
-        signed(values), np.where(looks_up, np.array(expected)[table, nets + 2**15], nets)
+        signed(values), np.where(looks_up, np.array(expected)[chosen, nets + 2**15], nets)
     )

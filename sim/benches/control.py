@@ -151,7 +151,7 @@ async def neuron_pipeline(dut: Any) -> None:
     run = {"extra": size - 1}
     issue = [{"op": IssueOp.STOP}, {"op": IssueOp.SUMMED, "one_row": 1, **run}]
     issue += [{"op": IssueOp.NEURON, "operand": address, **run}, {"op": IssueOp.STOP}]
-    mix = [
+    mix: list[dict[str, Any]] = [
         {},
         {},
         {"gate": address, "base": address, "gated": 1, "adds": Base.BANK, "blend": 1},

@@ -83,10 +83,9 @@ async def net_input(dut: Any, bits: int) -> None:
     (net,) = await block.play(
         inputs | {"total": np.pad(total, (delay, 0))}, ["net"], delay + NetInput.AFTER_TOTAL
     )
+    rule: Any = integer_rules.net_input
     cases = np.column_stack([total * summed, bias, gain, operand, shift, wraps]).tolist()
-    assert_array_equal(
-        signed(net[:COUNT]), [integer_rules.net_input(*case, formats) for case in cases]
-    )  # type: ignore[call-arg]
+    assert_array_equal(signed(net[:COUNT]), [rule(*case, formats) for case in cases])
 
 
 @cocotb.test()
