@@ -49,6 +49,8 @@ class Channel:
                     if reply.expected == self._number % 256 and not reply.count:
                         self._count, self._gaps = 0, reply.gaps
                         return
+                    # The board is alive, and still working through what was sent before.
+                    deadline = time.monotonic() + PATIENCE_SECONDS
         raise BoardError(
             "no answer; check that this is the board's serial port, and that a Potentia "
             "bitstream is on it (`potentia flash`)"
@@ -72,7 +74,7 @@ class Channel:
             )
             if can_send:
                 frame, work = frames[sent]
-                self._send(frame.ljust(work, bytes([protocol.END])), delimit=sent == accepted)
+                self._send(frame.ljust(work, bytes([protocol.END])), delimit=sent <= accepted)
                 sent += 1
             for reply in self._replies(wait=not can_send):
                 newly = (reply.expected - first - accepted) % 256
@@ -90,7 +92,7 @@ class Channel:
                 if (tries := tries + 1) == TRIES:
                     raise LostTrackError("the board stopped answering")
                 # Repeating the last frame draws a reply, whose count shows whether words were lost.
-                sent = accepted = min(accepted, len(frames) - 1)
+                sent = min(accepted, len(frames) - 1)
                 deadline = time.monotonic() + PATIENCE_SECONDS
 
     def _send(self, content: bytes, *, delimit: bool) -> None:

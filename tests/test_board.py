@@ -122,6 +122,13 @@ def test_16_bits_through_the_pins(emulator, vowels, few):
         device.run(model, few)
 
 
+def test_a_core_that_never_answers_ends_in_an_error(emulator, model, few, monkeypatch):
+    monkeypatch.setattr(channel, "PATIENCE_SECONDS", 0.3)
+    monkeypatch.setattr(packets, "start_packet", lambda digest: channel.Packet(b""))
+    with Device(emulator.port) as device, pytest.raises(BoardError, match="stopped answering"):
+        device.run(model, few)
+
+
 def test_a_port_has_one_user(emulator):
     with Device(emulator.port), pytest.raises(BoardError, match="another program is using"):
         Device(emulator.port)
