@@ -173,10 +173,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         arguments = make_parser().parse_args(words or ["--help"])
-        from potentia import commands
+        from potentia.commands import COMMANDS
 
         with ProgressDisplay() as progress:
-            outcome: commands.Outcome = getattr(commands, arguments.command)(arguments, progress)
+            outcome = COMMANDS[arguments.command](arguments, progress)
         print(json.dumps(outcome.fields) if arguments.json else outcome.text, flush=True)
         outcome.afterwards()
     except PotentiaError as error:
