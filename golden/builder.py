@@ -154,6 +154,29 @@ class Builder:
         """The product of every pair, with the elements of `second` side by side."""
         return self._mix(second, first, None, outer=True)
 
+    def include(self, network: Network, source: Tap, *, learn: bool = False) -> Tap:
+        """A copy of `network` with `source` as its input, frozen unless it is to `learn` on."""
+        graph = network.graph
+        if graph.sweeps > 1:
+            raise InputError("a bidirectional network cannot be a module")
+        if self.size(source) != graph.inputs:
+            raise InputError(f"the module takes {graph.inputs} values, not {self.size(source)}")
+        source = self._local(source)
+        offset = len(self._groups) - 1
+
+        def moved(tap: Tap) -> Tap:
+            return Tap(tap.group + offset, tap.delay) if tap.group else source.delayed(tap.delay)
+
+        network = network.copy(np.float32)
+        for number, group in enumerate(graph.groups[1:], start=1):
+            trainable = graph.parameters_of(number, network.trainable) & learn
+            self._add(
+                rewired(group, moved), graph.parameters_of(number, network.parameters), trainable
+            )
+        for each in network.delays if learn else ():
+            self._delays.append(LearnedDelays(each.group + offset, each.longest, each.connections))
+        return moved(Tap(graph.output))
+
     def network(self, output: Tap, decision: str = "last", *, settle: int = 0) -> Network:
         """The finished network. After each sequence it runs `settle` more steps on zero input."""
         if self._state_sizes.keys() - self._state_groups.keys():
