@@ -18,7 +18,7 @@ from typing import Any
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 import numpy as np
-from scipy.io import wavfile
+from scipy.io import wavfile  # type: ignore[import-untyped]
 
 import potentia
 from potentia import Builder, Dataset
@@ -106,7 +106,7 @@ def main(root: Path) -> None:
 
 def accuracies(training: Dataset, test: Dataset, options: dict[str, Any]) -> Array:
     models = (potentia.train(training, seed=seed, **options) for seed in range(SEEDS))
-    return 100 * np.array([model.run(test).accuracy for model in models])
+    return np.asarray(100 * np.array([model.run(test).accuracy for model in models]))
 
 
 def print_row(*cells: str) -> None:
