@@ -12,21 +12,27 @@ from potentia.golden.network import Network
 from potentia.golden.optimiser import Adam
 from potentia.golden.recipe import Recipe
 from potentia.golden.rtrl import Rtrl
-from potentia.golden.tape import Tape
+from potentia.golden.tape import Tape, Workspace
 from potentia.golden.types import Array
 from potentia.golden.unfolding import Batch, Unfolding
 from potentia.golden.windowed import WindowedBptt
 
 
 def batch_gradient(
-    network: Network, batch: Batch, recipe: Recipe, grid: Array | None = None
+    network: Network,
+    batch: Batch,
+    recipe: Recipe,
+    grid: Array | None = None,
+    workspace: Workspace | None = None,
 ) -> Array:
     """The gradient of the batch's summed loss, as the recipe's rule computes it."""
     loss, targets = LOSSES[recipe.loss], batch.targets
     if targets is None:
         raise InputError("there are no targets to learn")
     if recipe.rule == "bptt":
-        unfolding = Unfolding(network, batch, grid=grid, forcing=recipe.forcing)
+        unfolding = Unfolding(
+            network, batch, grid=grid, forcing=recipe.forcing, workspace=workspace
+        )
         return unfolding.gradient(loss(unfolding.outputs, targets))
     if network.graph.sweeps > 1:
         raise _needs_the_future(recipe)

@@ -1,8 +1,10 @@
 """The values of a real-valued network over time, for many sequences side by side."""
 
 import dataclasses
+import math
 from collections.abc import Iterable
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -30,6 +32,21 @@ def _taught(graph: Graph) -> Graph:
     return dataclasses.replace(graph, groups=groups)
 
 
+class Workspace:
+    """Zeroed arrays from memory that is kept, since fresh pages cost more than a batch's sums."""
+
+    def __init__(self) -> None:
+        self._buffers: dict[str, Array] = {}
+
+    def zeros(self, name: str, shape: tuple[int, ...], real: np.dtype[Any]) -> Array:
+        """It replaces the array that was last given that name."""
+        size, buffer = math.prod(shape), self._buffers.get(name)
+        if buffer is None or buffer.size < size or buffer.dtype != real:
+            buffer = self._buffers[name] = np.empty(size, real)
+        buffer[:size] = 0
+        return buffer[:size].reshape(shape)
+
+
 class Tape:
     """`values[slot, value, sequence]`, a ring that holds the latest `steps` steps and their past.
 
@@ -46,10 +63,12 @@ class Tape:
         grid: Array | None = None,
         forcing: bool = False,
         seeds: Iterable[int] | None = None,
+        workspace: Workspace | None = None,
     ) -> None:
         self.graph = graph = _taught(network.graph) if forcing else network.graph
         self._parameters, real = network.parameters, network.parameters.dtype
-        self.values = np.zeros((graph.history + steps, graph.value_offsets[-1], lanes), real)
+        self._workspace, rows = workspace or Workspace(), graph.value_offsets[-1]
+        self.values = self._workspace.zeros("values", (graph.history + steps, rows, lanes), real)
         self._grid = np.zeros(graph.value_offsets[-1], real)
         if grid is not None:
             self._grid[: len(grid)] = grid
@@ -58,6 +77,10 @@ class Tape:
         if self._noises:
             self._generator = noise.Generator([graph.seed] if seeds is None else seeds)
         self.time = 0
+
+    def blank_errors(self) -> Array:
+        """Zeros laid out as the tape is, in place of those that were last asked for."""
+        return self._workspace.zeros("errors", self.values.shape, self.values.dtype)
 
     def slots(self, first: int, stop: int) -> Array:
         return np.arange(first, stop) % len(self.values)

@@ -14,6 +14,7 @@ from potentia.golden.quantizer import Quantizer
 from potentia.golden.recipe import Recipe
 from potentia.golden.rules import batch_gradient
 from potentia.golden.scaling import INPUT_LIMIT
+from potentia.golden.tape import Workspace
 from potentia.golden.types import Array, Progress, no_progress
 from potentia.golden.unfolding import Batch, group_peaks
 
@@ -52,7 +53,7 @@ def fit(
 ) -> tuple[Network, IntegerNetwork]:
     """Train a copy of `network` on scaled sequences. Returns both forms of the result."""
     network, settle = network.copy(), network.graph.settle
-    generator = np.random.default_rng(seed)
+    generator, workspace = np.random.default_rng(seed), Workspace()
     updates = recipe.updates(len(sequences))
     optimiser = Adam(network, updates, recipe.learning_rate, recipe.weight_decay)
     choices = _shuffled(len(sequences), min(recipe.batch_size, len(sequences)), generator)
@@ -63,10 +64,8 @@ def fit(
         wanted = [targets(index) for index in chosen]
         batch = Batch.of([sequences[index] for index in chosen], wanted, settle=settle)
         _augment(batch, settle, recipe, generator)
-        if quantizer:
-            gradient = batch_gradient(quantizer.rounded(network), batch, recipe, quantizer.grid)
-        else:
-            gradient = batch_gradient(network, batch, recipe)
+        seen, grid = (quantizer.rounded(network), quantizer.grid) if quantizer else (network, None)
+        gradient = batch_gradient(seen, batch, recipe, grid, workspace)
         taught = np.count_nonzero(~np.isnan(np.concatenate(wanted))) / network.graph.outputs
         optimiser.update(gradient / max(taught, 1))
         progress("Training", update + 1, updates)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from potentia.golden.network import Network
-from potentia.golden.tape import Tape
+from potentia.golden.tape import Tape, Workspace
 from potentia.golden.types import Array
 
 TAPE_VALUES = 2**25
@@ -49,10 +49,17 @@ class Unfolding:
         grid: Array | None = None,
         forcing: bool = False,
         seeds: Iterable[int] | None = None,
+        workspace: Workspace | None = None,
     ) -> None:
         steps, self._lengths = len(batch.inputs), batch.lengths
         self.tape = Tape(
-            network, len(batch.lengths), steps, grid=grid, forcing=forcing, seeds=seeds
+            network,
+            len(batch.lengths),
+            steps,
+            grid=grid,
+            forcing=forcing,
+            seeds=seeds,
+            workspace=workspace,
         )
         self._wanted = np.ones(steps, bool)
         if batch.targets is not None:
@@ -73,7 +80,7 @@ class Unfolding:
 
     def gradient(self, output_errors: Array) -> Array:
         """The gradient of a loss whose derivative by `outputs` is `output_errors`. Call it once."""
-        graph, errors = self.tape.graph, np.zeros(self.tape.values.shape, self.tape.values.dtype)
+        graph, errors = self.tape.graph, self.tape.blank_errors()
         at_outputs = errors[: len(output_errors), graph.rows(graph.output)]
         at_outputs[:] = output_errors
         if graph.ends_backwards:

@@ -30,7 +30,7 @@ class WindowedBptt:
         recent, self._pending = np.array(self._pending), []
         if not recent.any():
             return outputs[0], None
-        errors = np.zeros_like(tape.values)
+        errors = tape.blank_errors()
         slots = tape.slots(tape.time - len(recent), tape.time)
         errors[slots, tape.graph.rows(tape.graph.output)] = recent
         depth = min(self._window, tape.time)

@@ -3,4 +3,3 @@
 BATCH = 64
 """The words that Python and the harness exchange at once."""
 JOB, OBSERVED = "job.npz", "observed.npz"
-PASSES = ("steady", "stalled")

@@ -4,6 +4,7 @@ import shutil
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +18,7 @@ from potentia.golden.types import Array, FilePath, Progress, no_progress
 from potentia.hw.config import CoreConfig
 from potentia.hw.program import Program
 from potentia.hw.readout import signed_results
-from potentia.sim.batches import JOB, OBSERVED, PASSES
+from potentia.sim.batches import JOB, OBSERVED
 from potentia.sim.emulator import Emulator
 from potentia.sim.harness import Harness
 from potentia.sim.runner import build_bench, run_bench
@@ -40,11 +41,15 @@ def count_mismatches(observed: Array, expected: Array) -> int:
     return int((observed[:common] != expected[:common]).sum()) + abs(len(observed) - len(expected))
 
 
+@cache
+def _harness(bits: int) -> str:
+    return str(verilog.convert(Harness(bits), name="core_bench", emit_src=False))
+
+
 def core_bench(
     config: CoreConfig, *, waves: bool = False, progress: Progress = no_progress
 ) -> Path:
-    harness = verilog.convert(Harness(config.bits), name="core_bench", emit_src=False)
-    sources = {"harness.v": harness, "core.v": core_verilog(config).read_text()}
+    sources = {"harness.v": _harness(config.bits), "core.v": core_verilog(config).read_text()}
     return build_bench("core_bench", sources, waves=waves, progress=progress)
 
 
@@ -53,14 +58,15 @@ def check_core(
     sequences: Sequence[Array],
     *,
     seed: int = 0,
+    stalls: bool = True,
     waves: FilePath | None = None,
     progress: Progress = no_progress,
 ) -> Comparison:
-    """Run the core twice, unhindered and under random stalls, and compare all that it computes."""
+    """Run the core unhindered, then under random `stalls`, and compare all that it computes."""
     program.admit(sequences)
     bench = core_bench(program.config, waves=bool(waves), progress=progress)
     progress(task := "Simulating the core", 0, None)
-    results = program.network.results(sequences)
+    results, passes = program.network.results(sequences), ["steady", *["stalled"] * stalls]
     expected = {"trace": program.expected_trace(sequences), "results": results}
     with tempfile.TemporaryDirectory() as scratch:
         np.savez(
@@ -71,6 +77,7 @@ def check_core(
             cycles=program.cycles(sum(map(len, sequences)), len(sequences)),
             tail=program.schedule.finish.cycles + 100,
             seed=seed,
+            passes=passes,
         )
         run_bench(bench, "potentia.sim.benches.core", Path(scratch), waves=bool(waves))
         observed = dict(np.load(Path(scratch, OBSERVED)))
@@ -79,9 +86,9 @@ def check_core(
                 Path(waves).parent.mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(Path(scratch, "dump.vcd"), waves)
     pairs = [
-        (observed[f"{name}_{port}"], words) for name in PASSES for port, words in expected.items()
+        (observed[f"{name}_{port}"], words) for name in passes for port, words in expected.items()
     ]
-    answered = observed["stalled_results"]
+    answered = observed[f"{passes[-1]}_results"]
     progress(task, 1, 1)
     return Comparison(
         sum(words.size for _, words in pairs),

@@ -34,7 +34,7 @@ class Lab:
     def on_core(self, model: Model, data: Dataset) -> Recognition:
         """The simulated iCEBreaker core's own answers. Its every value is compared on the way."""
         program = compile_network(model.integer, find_board(ICEBREAKER, model).core)
-        comparison = check_core(program, model.samples(data), progress=self.progress)
+        comparison = check_core(program, model.samples(data), stalls=False, progress=self.progress)
         self.values_compared += comparison.values_compared
         self.mismatches += comparison.mismatches
         if comparison.results is None:

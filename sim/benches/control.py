@@ -149,7 +149,10 @@ async def neuron_pipeline(dut: Any) -> None:
     block, stages = await Block(dut, "pipeline").start(), pipeline.Stages(CONFIG)
     size, address = stages.has_result, 250
     run = {"extra": size - 1}
-    issue = [{"op": IssueOp.STOP}, {"op": IssueOp.SUMMED, "one_row": 1, **run}]
+    issue: list[dict[str, Any]] = [
+        {"op": IssueOp.STOP},
+        {"op": IssueOp.SUMMED, "one_row": 1, **run},
+    ]
     issue += [{"op": IssueOp.NEURON, "operand": address, **run}, {"op": IssueOp.STOP}]
     mix: list[dict[str, Any]] = [
         {},

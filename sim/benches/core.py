@@ -8,7 +8,7 @@ from cocotb.clock import Clock
 from cocotb.triggers import FallingEdge, ReadOnly, RisingEdge, Timer
 
 from potentia.golden.types import Array
-from potentia.sim.batches import BATCH, JOB, OBSERVED, PASSES
+from potentia.sim.batches import BATCH, JOB, OBSERVED
 
 PERIOD_NS = 10
 ALWAYS = 256
@@ -86,6 +86,6 @@ async def record(dut: Any) -> None:
         await FallingEdge(dut.clk)
         dut.load.value = write
     observed: dict[str, Any] = {}
-    for name in PASSES:
+    for name in job["passes"].tolist():
         observed |= await run_pass(dut, job, name)
     np.savez(OBSERVED, **observed)
