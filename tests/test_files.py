@@ -1,5 +1,8 @@
 """Data files and model files, clean and otherwise."""
 
+import json
+from pathlib import Path
+
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
@@ -110,3 +113,10 @@ def test_a_later_format_is_refused_by_number(model, tmp_path, monkeypatch):
         potentia.save(model, tmp_path / "m")
     with pytest.raises(InputError, match="has format 99"):
         potentia.load(tmp_path / "m")
+
+
+def test_a_file_of_format_1_keeps_its_answers(few):
+    fixtures = Path(__file__).parent / "fixtures"
+    result = potentia.load(fixtures / "format-1.model").run(few)
+    answers = {"predictions": result.predictions, "outputs": result.outputs.tolist()}
+    assert answers == json.loads((fixtures / "format-1.json").read_text())
