@@ -217,5 +217,6 @@ def _plot_errors(axes: Axes, kind: str, errors: dict[str, float]) -> None:
     colours = ["tab:orange" if name.startswith("flat") else "tab:blue" for name in errors]
     axes.bar_label(axes.bar(names, 100 * np.array([*errors.values()]), color=colours), fmt="%.2f")
     axes.set(title=f"{kind.capitalize()}: all test cues")
+    axes.tick_params("x", labelsize=8)
     axes.set_ylabel("wrong bits (%)" if kind == "binary" else "RMS error (% of the reply's RMS)")
     axes.set_ylim(0, max(115 * max(errors.values()), 1))
