@@ -133,8 +133,9 @@ class Graph:
         starts = self.sweep_starts
         if list(starts) != sorted({0, *starts}) or starts[0] or starts[-1] > self.output:
             raise InputError("sweeps must be in order, and the output must be in the last")
-        if not 0 <= self.settle <= MAX_SETTLE:
-            raise InputError(f"a network settles for 0 to {MAX_SETTLE:,} steps")
+        longest = min(MAX_SETTLE, (self.decision.most_steps or MAX_SETTLE + 1) - 1)
+        if not 0 <= self.settle <= longest:
+            raise InputError(f"this network can settle for 0 to {longest:,} steps")
         if not 2 <= len(self.groups) <= MAX_GROUPS:
             raise InputError(f"a network has 2 to {MAX_GROUPS} groups, not {len(self.groups)}")
         for number, group in enumerate(self.groups):

@@ -37,8 +37,8 @@ def compile_network(network: IntegerNetwork, config: CoreConfig) -> Program:
     buffered = _add_transfers(lowered, steps)
     record = -(-buffered // config.buffer_lanes)
 
-    # Records count from 1, so the buffer leaves one unused.
-    columns = tiler.columns + (graph.settle + 2) * record
+    # The shortest sequence must fit. Records count from 1, so the buffer leaves one unused.
+    columns = tiler.columns + (max(graph.settle + 1, graph.decision.step) + 1) * record
     shallow = min(columns, config.columns) * (config.lanes - config.deep_lanes)
     needs = [
         Need("weights (with padding)", columns * config.deep_lanes + shallow, config.weights),

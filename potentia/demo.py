@@ -33,7 +33,9 @@ class Demo:
 def run_demo(folder: FilePath, progress: Progress = no_progress) -> Demo:
     training_file, test_file = (
         replace_file(Path(folder, name), bundled.read_bytes())
-        for name, bundled in zip(("train.ts", "test.ts"), JAPANESE_VOWELS, strict=True)
+        for name, bundled in zip(
+            ("vowels-train.ts", "vowels-test.ts"), JAPANESE_VOWELS, strict=True
+        )
     )
     training, test = japanese_vowels()
     model = train(training, progress=progress)

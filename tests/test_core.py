@@ -137,6 +137,12 @@ def test_a_sequence_too_long_for_the_buffer_is_refused():
     assert (results[::3] == network.results(sequences[::3])).all()
 
 
+def test_a_chosen_step_beyond_the_buffer_does_not_fit():
+    network = quantized(stack("elman", 3, [4], both_ways=True, decision="step:60000"))
+    with pytest.raises(DoesNotFitError, match="weights"):
+        compile_network(network, ICEBREAKER.core)
+
+
 def test_waves(model, few, tmp_path):
     potentia.simulate(model, potentia.Dataset(few.sequences[:1]), waves=tmp_path / "core.vcd")
     assert " running15 " in (tmp_path / "core.vcd").read_text()
