@@ -71,7 +71,7 @@ def test_parts_cut_a_sequence_without_changing_it():
 @pytest.mark.parametrize("form", ["gated", "leaky", "plain"])
 @pytest.mark.parametrize("activation", ["tanh", "logistic", "sine"])
 def test_every_form_and_activation_learns(vowels, form, activation):
-    model = potentia.train(vowels[0], form=form, activation=activation, epochs=60)
+    model = potentia.train(vowels[0], form=form, activation=activation)
     assert model.run(vowels[1]).accuracy > 0.9
     assert not np.diag(model.integer.parameters_of(1)[:, 12:]).any()
 
