@@ -4,8 +4,10 @@ import math
 from dataclasses import dataclass, replace
 from typing import Any
 
+from potentia.golden.activations import activation_of
 from potentia.golden.errors import InputError
 from potentia.golden.fixed import arithmetic
+from potentia.golden.graph import Graph, Neurons
 from potentia.golden.losses import LOSSES
 
 DEFAULT_UPDATES = 1500
@@ -58,6 +60,15 @@ class Recipe:
             raise InputError(
                 "window, block and subgroups are at least 1, and a block fits the window"
             )
+
+    @classmethod
+    def suited(cls, graph: Graph) -> "Recipe":
+        """The defaults, but slower where periodic neurons feed straight back, to avoid chaos."""
+        fed_back = (graph.groups[number] for number in graph.remembered)
+        functions = (activation_of(each.function) for each in fed_back if isinstance(each, Neurons))
+        return (
+            cls(learning_rate=0.01) if any(each and each.periodic for each in functions) else cls()
+        )
 
     @classmethod
     def exact(cls, **settings: object) -> "Recipe":

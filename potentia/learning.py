@@ -47,7 +47,6 @@ def train(
         raise InputError(f"{data.name}: every sequence is {classes[0]!r}; two classes are needed")
     if seed < 0:
         raise InputError(f"the seed must not be negative, and it is {seed}")
-    recipe = (recipe or Recipe()).changed(rule=rule, bits=bits, unit=unit, epochs=epochs)
     scaling = Scaling.fit(data, parts)
     sequences = scaling.standardise(data)
     steps = _mean_length(sequences)
@@ -61,6 +60,9 @@ def train(
         **{name: value for name, value in cell_options.items() if value is not None},
     )
     graph = network.graph
+    recipe = (recipe or Recipe.suited(graph)).changed(
+        rule=rule, bits=bits, unit=unit, epochs=epochs
+    )
     if graph.decision.kind == "mode" and parts and parts % 2 == 0:
         raise InputError(f"the mode needs an odd number of parts, and there are {parts}")
     numbers = {name: number for number, name in enumerate(classes)}

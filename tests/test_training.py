@@ -76,6 +76,13 @@ def test_every_form_and_activation_learns(vowels, form, activation):
     assert not np.diag(model.integer.parameters_of(1)[:, 12:]).any()
 
 
+@pytest.mark.parametrize(
+    "options", [{"form": "plain", "seed": 2}, {"cell": "elman"}, {"cell": "full"}]
+)
+def test_ungated_sine_networks_do_not_turn_chaotic(vowels, options):
+    assert potentia.train(vowels[0], activation="sine", **options).run(vowels[1]).accuracy > 0.9
+
+
 def test_the_seed_decides_the_model_file(vowels, tmp_path):
     files = [
         potentia.save(potentia.train(vowels[0], epochs=5, seed=seed), tmp_path / name).read_bytes()
