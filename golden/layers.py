@@ -30,6 +30,7 @@ def stack(
     **options: object,
 ) -> Network:
     """Layers of one cell, or of one each, and a linear readout. Each takes the options it knows."""
+    options = {name: value for name, value in options.items() if value is not None}
     named = cell.split(",") if isinstance(cell, str) else [cell] if callable(cell) else cell
     cells = [_found(each) for each in named]
     layers = max(len(cells), len(hidden))

@@ -82,7 +82,7 @@ def train_forecaster(
         1,
         both_ways=False,
         decision="every",
-        **{name: value for name, value in cell_options.items() if value is not None},
+        **cell_options,
     )
 
     def trained(values: Array, epochs: int) -> Model:

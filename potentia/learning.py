@@ -57,7 +57,7 @@ def train(
         len(classes),
         both_ways=bidirectional,
         decision=decision or ("mean" if bidirectional else "last"),
-        **{name: value for name, value in cell_options.items() if value is not None},
+        **cell_options,
     )
     graph = network.graph
     recipe = (recipe or Recipe.suited(graph)).changed(

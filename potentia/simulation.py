@@ -47,9 +47,9 @@ def simulate(
         link_cycles = comparison.cycles / steps
     else:
         raise InputError("the level is core or pins, and only core records waves")
-    answers = comparison.results
-    sensible = answers is not None and answers[:, -2].max() < len(model.classes)
-    accuracy = model.interpret(answers, data).accuracy if sensible and answers is not None else None
+    answers, accuracy = comparison.results, None
+    if answers is not None and answers[:, -2].max() < len(model.classes):
+        accuracy = model.interpret(answers, data).accuracy
     return Simulation(
         comparison.values_compared, comparison.mismatches, cycles, accuracy, link_cycles
     )
